@@ -1,0 +1,1 @@
+"""Prove backpropagation derivations, check notes, and train with the proved formulas."""

@@ -1,0 +1,1 @@
+"""Reading notes: file, math spans, syntax trees, meaning, steps."""
