@@ -1,0 +1,103 @@
+"""Which quantity depends on which."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from graphlib import CycleError, TopologicalSorter
+
+from sympy import Expr
+
+from symbp.errors import DefinitionError
+from symbp.network.expressions import Apply, Binder, Derivative, Entry, entries, nodes
+from symbp.network.functions import Function
+from symbp.network.model import Quantity
+
+
+class Graph:
+    """The dependencies of a network. It exists only if every definition is well founded.
+
+    Definitions may form a cycle only as a recurrence: around the cycle the first index never rises, and it
+    falls at least once.
+    """
+
+    def __init__(self, quantities: Mapping[str, Quantity], functions: Mapping[str, Function]) -> None:
+        self._quantities, self._functions = quantities, functions
+        self._ancestors: dict[str, frozenset[str]] = {}
+        self._uses = {n: self.uses(q.body) if q.body is not None else () for n, q in quantities.items()}
+        self.reads = {name: tuple(dict.fromkeys(e.name for e in used)) for name, used in self._uses.items()}
+        self.readers: dict[str, list[str]] = {name: [] for name in quantities}
+        for name, read in self.reads.items():
+            for source in read:
+                if source not in quantities:
+                    raise DefinitionError(f"{name} uses {source}, which is not in the network")
+                self.readers[source].append(name)
+        self.recurrent = frozenset(name for name in quantities if name in self.ancestors(name))
+        self.order = self._sort()
+        self.rank = {name: n for n, name in enumerate(self.order)}
+        # Error terms and updates: their definitions hold a derivative.
+        self.backward = frozenset(
+            n for n, q in quantities.items() if q.body is not None and q.body.has(Derivative)
+        )
+
+    def uses(self, expr: Expr, inside: tuple[str, ...] = ()) -> tuple[Entry, ...]:
+        """The entries of `expr`, and of the definitions of the functions that it calls."""
+        found = entries(expr)
+        for name in dict.fromkeys(node.name for node in nodes(expr) if isinstance(node, Apply)):
+            if name in inside:
+                raise DefinitionError(f"the function {name} is defined through itself")
+            if name in self._functions and (body := self._functions[name].body) is not None:
+                found += self.uses(body, (*inside, name))
+        return found
+
+    def ancestors(self, name: str) -> frozenset[str]:
+        """All that `name` is computed from."""
+        if name not in self._ancestors:
+            found: set[str] = set()
+            pending = list(self.reads[name])
+            while pending:
+                source = pending.pop()
+                if source not in found:
+                    found.add(source)
+                    if source in self._ancestors:
+                        found |= self._ancestors[source]
+                    else:
+                        pending += self.reads[source]
+            self._ancestors[name] = frozenset(found)
+        return self._ancestors[name]
+
+    def reaches(self, source: str, name: str) -> bool:
+        """Whether `name` is `source` or is computed from it."""
+        return source == name or source in self.ancestors(name)
+
+    def same_recurrence(self, a: str, b: str) -> bool:
+        return a in self.ancestors(b) and b in self.ancestors(a)
+
+    def _sort(self) -> tuple[str, ...]:
+        """Sources first; within a recurrence, the order of one step."""
+        now = {name: [e.name for e in used if not self._lags(name, e)] for name, used in self._uses.items()}
+        try:
+            within = list(TopologicalSorter(now).static_order())
+        except CycleError as error:
+            raise DefinitionError("these definitions form a cycle: " + " → ".join(error.args[1])) from None
+        # A recurrence moves as one block, after all that any of its members reads.
+        return tuple(sorted(within, key=lambda name: len(self.ancestors(name) | {name})))
+
+    def _lags(self, name: str, used: Entry) -> bool:
+        """Whether `used` is an earlier step of the recurrence that `name` belongs to."""
+        ranges = self._quantities[name].ranges
+        if not self.same_recurrence(name, used.name):
+            return False
+        if not ranges or not used.indices:
+            raise DefinitionError(f"these definitions form a cycle: {name} → {used.name} → … → {name}")
+        step = {s: ranges[0].index for s in used.indices[0].free_symbols if s.name == ranges[0].index.name}
+        lag = (ranges[0].index - used.indices[0].xreplace(step)).expand()
+        if not lag.is_Integer or lag < 0 or self._rebinds(name, ranges[0].index.name):
+            raise DefinitionError(
+                f"{self._quantities[name].entry} is defined through {used}, which is computed from {name}: "
+                "a cycle, unless the first index steps back"
+            )
+        return bool(lag > 0)
+
+    def _rebinds(self, name: str, index: str) -> bool:
+        body = self._quantities[name].body
+        return any(isinstance(node, Binder) and node.range.index.name == index for node in nodes(body))
