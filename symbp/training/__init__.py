@@ -1,0 +1,1 @@
+"""Proved gradients → a plan → NumPy or compiled code → `Trainer`."""
