@@ -1,0 +1,177 @@
+"""Learn the network from the forward equations in your notes, and judge every `=` in them."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shutil
+import signal
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from symbp.cli.output import add_output_option, check_destination, complain, emit
+from symbp.errors import InputError, SymbpError
+from symbp.results import FileReport, Status, exit_status
+
+if TYPE_CHECKING:
+    from symbp.render.report import Terminal
+
+SUFFIXES = (".md", ".markdown", ".txt", ".tex", ".ipynb")
+STDIN = "-"
+_NOT_NOTES = ("node_modules", "site-packages", "__pycache__")
+_FORMAT_OF_SUFFIX = {".html": "html", ".htm": "html", ".json": "json"}
+# A worker must repay its start, which takes about as long as checking this much.
+_BYTES_PER_WORKER = 4000
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="Markdown, .txt, .tex or .ipynb; a folder means the notes under it, and - standard input",
+    )
+    parser.add_argument(
+        "--network",
+        metavar="NAME|FILE|none",
+        help="where missing definitions come from; default: a built-in network in whose notation the notes are",
+    )
+    parser.add_argument(
+        "--given",
+        action="append",
+        default=[],
+        metavar="LATEX",
+        help="a missing definition or fact, such as 'f is the sigmoid'; may be repeated",
+    )
+    parser.add_argument(
+        "--format",
+        choices=("text", "json", "html", "github"),
+        help="default: by the ending of -o's FILE, else text",
+    )
+    parser.add_argument(
+        "--fail-on",
+        choices=("unproved", "refuted"),
+        default="unproved",
+        help="with 'refuted', the exit status is 1 if a step is refuted and 0 otherwise",
+    )
+    add_output_option(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    paths = list(dict.fromkeys(path for name in args.files for path in notes_under(name)))
+    check_destination(args.output_file, [*paths, *filter(None, [args.network])])
+    if args.network not in (None, "none"):
+        from symbp.networks import load
+
+        load(args.network)  # a bad network is one bad call, not a fault of every file
+    form = args.format or _FORMAT_OF_SUFFIX.get(Path(args.output_file or "").suffix.lower(), "text")
+    pending = _each(partial(_check, network=args.network, given=tuple(args.given)), paths)
+    if form == "text" and args.output_file in (None, "-"):
+        reports = _print_as_they_come(pending)
+    else:
+        reports = list(pending)
+        emit(_renderer(form)(reports), args.output_file)
+    if args.fail_on == "refuted":
+        return Status.REFUTED if any(report.counts["refuted"] for report in reports) else Status.PROVED
+    return exit_status(reports)
+
+
+def notes_under(name: str) -> list[str]:
+    """The file itself, or a folder's notes in the order of their names, less what is hidden or installed."""
+    if name == STDIN or not os.path.isdir(name):
+        return [name]
+    found = []
+    # A folder that cannot be listed stays in the list, to be reported like any unreadable file.
+    for folder, folders, files in os.walk(name, onerror=lambda error: found.append(error.filename)):
+        folders[:] = sorted(f for f in folders if not f.startswith(".") and f not in _NOT_NOTES)
+        notes = (f for f in sorted(files) if f.lower().endswith(SUFFIXES) and not f.startswith("."))
+        found += [os.path.normpath(os.path.join(folder, f)) for f in notes]
+    return found
+
+
+def _check(path: str, network: str | None, given: tuple[str, ...]) -> FileReport:
+    """One file's report. Whatever goes wrong with it, the other files are still checked."""
+    from symbp.notes.checking import check
+
+    try:
+        if path == STDIN:
+            return check(STDIN, network, given)
+        return replace(check(Path(path), network, given), path=path)
+    except SymbpError as error:
+        return FileReport(path, error=str(error).removeprefix(f"{Path(path)}: "))
+    except Exception as error:
+        return FileReport(path, error=f"a fault in symbp, not in this file: {error!r}")
+
+
+def _each(check: Callable[[str], FileReport], paths: Sequence[str]) -> Iterator[FileReport]:
+    """The reports in the order of `paths`. Errors go to standard error as they come, whatever the format."""
+    workers = _workers(paths)
+    for report in _in_parallel(check, paths, workers) if workers > 1 else map(check, paths):
+        if report.error is not None:
+            complain(f"{report.path}: {report.error}")
+        yield report
+
+
+def _workers(paths: Sequence[str]) -> int:
+    if STDIN in paths:
+        return 1  # a worker has no standard input
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    size = sum(os.path.getsize(path) for path in paths if os.path.isfile(path))
+    return min(cores, len(paths), size // _BYTES_PER_WORKER)
+
+
+def _in_parallel(
+    check: Callable[[str], FileReport], paths: Sequence[str], workers: int
+) -> Iterator[FileReport]:
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
+    import symbp.notes.checking  # noqa: F401 (loaded once, for all the workers that are forked)
+
+    # Ctrl-C ends a worker at once and in silence.
+    with ProcessPoolExecutor(
+        workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_DFL)
+    ) as pool:
+        try:
+            yield from pool.map(check, paths)
+        except BrokenExecutor:
+            raise InputError("a worker process was ended from outside, perhaps for lack of memory") from None
+
+
+def _print_as_they_come(pending: Iterable[FileReport]) -> list[FileReport]:
+    from symbp.render.report import count_line, file_text
+
+    terminal, reports = _terminal(), []
+    for report in pending:
+        reports.append(report)
+        if report.error is None:
+            print(file_text(report, terminal), end="", flush=True)
+    if len(reports) != 1 or reports[0].error is None:
+        print(count_line(reports, terminal), end="")
+    return reports
+
+
+def _terminal() -> Terminal:
+    from symbp.render.report import Terminal
+
+    out = sys.stdout
+    plain = Terminal(encoding=out.encoding or "utf-8", errors=out.errors or "backslashreplace")
+    if not out.isatty():
+        return plain
+    colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return replace(plain, columns=max(40, shutil.get_terminal_size().columns), colour=colour)
+
+
+def _renderer(form: str) -> Callable[[Sequence[FileReport]], str]:
+    if form == "html":
+        from symbp.render.html import html_report
+
+        return html_report
+    from symbp.render import report, report_github, report_json
+
+    return {"json": report_json.json_report, "github": report_github.github_report}.get(
+        form, report.text_report
+    )

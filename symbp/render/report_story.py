@@ -1,0 +1,157 @@
+"""What a report says and in which order, whatever its format: each mistake once, with what follows from it."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from symbp.results import Assumed, FileReport, Place, Step, Witness
+
+# Math inside a message. A dollar after a backslash is the author's own.
+MATH = re.compile(r"(?<!\\)\$((?:\\.|[^$\\])+)\$")
+VALUES_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """A refuted step, the later step that undoes its error, and the refuted steps that only inherit it."""
+
+    step: Step
+    undone_by: Step | None = None
+    consequences: tuple[Mistake, ...] = ()
+
+    @property
+    def outcome(self) -> str:
+        """What becomes of the error in its chain."""
+        if self.undone_by is None:
+            return "the end result is right all the same" if self.step.end_right else ""
+        ending = {
+            True: ", so the end result is right",
+            False: ", but the end result is still wrong",
+            None: "",
+        }
+        return f"{later_name(self.undone_by, self.step)} undoes this error{ending[self.step.end_right]}"
+
+
+def mistakes(report: FileReport) -> list[Mistake]:
+    """The errors that enter anew, in the order of the file."""
+    refuted = {n: step for n, step in enumerate(report.steps) if step.verdict == "refuted"}
+    undone_by: dict[int, Step] = {}
+    root: dict[int, int] = {}
+    inherited = defaultdict(list)
+    for n, step in refuted.items():
+        if step.cancels in root and step.cancels not in undone_by:
+            undone_by[step.cancels], root[n] = step, root[step.cancels]
+        else:
+            cause = step.follows if step.cancels is None else step.cancels
+            root[n] = root[cause] if cause in root else n
+            inherited[root[n]].append(n)
+    return [
+        Mistake(refuted[n], undone_by.get(n), tuple(Mistake(refuted[m], undone_by.get(m)) for m in later))
+        for n, *later in inherited.values()
+    ]
+
+
+def unsettled(report: FileReport) -> list[list[Step]]:
+    """Undecided and unread steps; those with one cause and one cure stand together."""
+    groups = defaultdict(list)
+    for step in report.steps:
+        if step.verdict in ("undecided", "unread"):
+            groups[step.verdict, step.reason, step.advice].append(step)
+    return list(groups.values())
+
+
+def position(place: Place) -> str:
+    return f"{'' if place.cell is None else f'cell {place.cell}:'}{place.line}:{place.column}"
+
+
+def line_name(place: Place) -> str:
+    return f"{'' if place.cell is None else f'cell {place.cell}, '}line {place.line}"
+
+
+def label(step: Step) -> str:
+    """How the author would point at an equation that has a number: "(9), row 3"."""
+    return "" if not step.tag else f"({step.tag})" + (f", row {step.row}" if step.row else "")
+
+
+def name(step: Step) -> str:
+    return f"({step.tag})" if step.tag else line_name(step.place)
+
+
+def later_name(step: Step, earlier: Step) -> str:
+    """`step`, as seen from an earlier step of its chain."""
+    if (step.place.cell, step.place.line) != (earlier.place.cell, earlier.place.line):
+        return name(step) if step.tag != earlier.tag else line_name(step.place)
+    if step.row and step.row != earlier.row:
+        return f"row {step.row}"
+    return f"the step at column {step.place.column}"
+
+
+def listed(items: Iterable[str]) -> str:
+    *first, last = dict.fromkeys(items)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def stated(assumed: Assumed) -> str:
+    return f"${assumed.statement}$" if assumed.math else assumed.statement
+
+
+def assumption_note(assumed: Assumed, report: FileReport) -> str:
+    """The assumption, and the refutations that would fall without it."""
+    note = f"{stated(assumed)}, {assumed.origin}"
+    names = {name(step): None for step in report.with_verdict("refuted") if assumed in step.rests_on}
+    return f"{note}; under it, {listed(names)} {'is' if len(names) == 1 else 'are'} wrong" if names else note
+
+
+def headline(step: Step) -> str:
+    reason = step.reason or ("the two sides differ" if step.verdict == "refuted" else step.verdict)
+    return f"{label(step)}: {reason}" if label(step) else reason
+
+
+def outcome_of(witness: Witness) -> str:
+    return f"the left side is {witness.left} and the right side is {witness.right}"
+
+
+def setting_of(witness: Witness, most: int | None = VALUES_SHOWN) -> list[str]:
+    """The counterexample's equations, as LaTeX. Past `most` values it ends in dots."""
+    values = list(witness.values.items())
+    shown = [*witness.sizes.items(), *witness.indices.items(), *witness.functions.items(), *values[:most]]
+    return [f"{key} = {value}" for key, value in shown] + (
+        [r"\dots"] if len(values[:most]) < len(values) else []
+    )
+
+
+def plain(message: str) -> str:
+    """A message for a reader who sees its source: a number or one letter needs no dollars."""
+    return MATH.sub(lambda m: m[1] if re.fullmatch(r"-?\d+|[A-Za-z]", m[1]) else m[0], message)
+
+
+def summary(reports: Sequence[FileReport]) -> str:
+    """The count in one line."""
+    counts = Counter(step.verdict for report in reports for step in report.steps)
+    claims = counts.total() - counts["definition"]
+    errors = sum(len(mistakes(report)) for report in reports)
+    notes = {"refuted": f" (from {counted(errors, 'mistake')})" if errors < counts["refuted"] else ""}
+    verdicts = [
+        f"{counts[verdict]} {verdict}{notes.get(verdict, '')}"
+        for verdict in ("proved", "refuted", "undecided", "unread")
+        if counts[verdict]
+    ]
+    others = {
+        "definition": counts["definition"],
+        "slip": sum(len(report.slips) for report in reports),
+        "skipped formula": sum(report.skipped for report in reports),
+        "unreadable file": sum(report.error is not None for report in reports),
+    }
+    where = f" in {len(reports)} files" if len(reports) > 1 else ""
+    head = (
+        f"{counted(claims, 'step')}{where}: {', '.join(verdicts)}" if claims else f"nothing to check{where}"
+    )
+    rest = ", ".join(counted(number, noun) for noun, number in others.items() if number)
+    return f"{head}; {rest}" if rest else head
