@@ -1,0 +1,67 @@
+"""Index expressions raised to matrix notation."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sympy import Expr
+
+from symbp.explain.notation import plain_indices
+from symbp.network import Derivative, Entry, Index, Network, Range
+from symbp.network.expressions import entries
+from symbp.render.matrix.names import capitalised, entry_axes, whole_tex
+from symbp.render.matrix.raising import Raiser
+from symbp.render.matrix.shapes import NoMatrixForm
+
+__all__ = ["axes_of", "capitalised", "matrix_equation", "matrix_tex", "prefers_rows", "whole_tex"]
+
+
+def matrix_tex(network: Network, expr: Expr, ranges: Sequence[Range], rows: bool = False) -> str | None:
+    """The array whose entry is `expr` as the indices of `ranges` run, rows first; None if it has no natural form.
+
+    An index that numbers layers or time stays as a label, as does any that `ranges` leaves out.
+    Vectors are columns, or with `rows` they are rows.
+    """
+    labels = {
+        symbol.name
+        for entry in entries(expr)
+        for index in entry.indices[: network.quantities[entry.name].labels]
+        for symbol in index.free_symbols
+    }
+    axes = [r for r in ranges if r.index.name not in labels]
+    try:
+        return Raiser(network, rows).array(plain_indices(network, expr, [r.index.name for r in ranges]), axes)
+    except NoMatrixForm:
+        return None
+
+
+def matrix_equation(
+    network: Network, left: Expr, right: Expr, ranges: Sequence[Range] | None = None, rows: bool = False
+) -> tuple[str, str] | None:
+    """Both sides of an equation. By default its axes are those of the left side."""
+    axes = axes_of(network, left) if ranges is None else ranges
+    first, second = (matrix_tex(network, side, axes, rows) for side in (left, right))
+    return None if first is None or second is None else (first, second)
+
+
+def prefers_rows(network: Network) -> bool:
+    """Whether vectors read best as rows: they do where they are added to each row of a batch."""
+    inputs, parameters = (
+        {len(q.ranges) - q.labels for q in network.with_role(r)} for r in ("input", "parameter")
+    )
+    return 2 in inputs and 1 in parameters
+
+
+def axes_of(network: Network, expr: Expr) -> list[Range]:
+    """The free axes of an expression as it is usually laid out: a Jacobian has a row for each output."""
+    if isinstance(expr, Derivative):
+        found = [*axes_of(network, expr.expression), *axes_of(network, expr.variable)]
+    elif isinstance(expr, Entry):
+        found = [Range(i, r.lo, r.hi) for i, r in entry_axes(network, expr) if isinstance(i, Index)]
+    else:
+        free = {symbol.name for symbol in expr.free_symbols if isinstance(symbol, Index)}
+        parts = sorted(
+            (axes_of(network, arg) for arg in expr.args if isinstance(arg, Expr)), key=len, reverse=True
+        )
+        found = [r for part in parts for r in part if r.index.name in free]
+    return list({r.index.name: r for r in found}.values())
