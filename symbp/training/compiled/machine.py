@@ -1,0 +1,63 @@
+"""Numba's code generator: it knows the processor, and turns LLVM's assembly language into a function to call.
+
+Numba's front end, which types Python code, is not used: it would take several times as long as all the rest.
+"""
+
+from __future__ import annotations
+
+import marshal
+from collections.abc import Callable
+from functools import cache
+from hashlib import sha256
+from typing import Any
+
+import numba
+from llvmlite import binding
+from numba.core.codegen import JITCPUCodegen
+from numba.core.compiler_lock import global_compiler_lock
+
+from symbp.training.compiled import store
+from symbp.training.compiled.kernel import NAME, Signature
+from symbp.training.compiled.processor import Vectors
+
+
+@cache
+def _generator() -> Any:
+    with global_compiler_lock:
+        return JITCPUCodegen("symbp")
+
+
+def host_vectors(itemsize: int) -> Vectors:
+    triple, _, features = _generator().magic_tuple()
+    return Vectors.of(triple, features, itemsize)
+
+
+# Machine code is never unloaded, so each text is loaded once.
+_loaded: dict[str, Callable[..., None]] = {}
+
+
+def load(source: str) -> Callable[..., None]:
+    """The compiled function. It is cached under its whole text, so a cached one is never out of date."""
+    compiler = numba.__version__, binding.llvm_version_info, _generator().magic_tuple()
+    key = sha256(f"{compiler}{source}".encode()).hexdigest()
+    with global_compiler_lock:
+        if key not in _loaded:
+            name = f"{NAME}_{key}"
+            if content := store.read(key):
+                library = _generator().unserialize_library(marshal.loads(content))
+            else:
+                library = _compile(name, source.replace(NAME, name))
+                store.write(key, marshal.dumps(library.serialize_using_object_code()))
+            _loaded[key] = Signature(library.get_pointer_to_function(name))
+        return _loaded[key]
+
+
+def _compile(name: str, source: str) -> Any:
+    module = binding.parse_assembly(source)
+    module.triple = binding.get_process_triple()
+    module.verify()
+    library = _generator().create_library(name)
+    library.enable_object_caching()
+    library.add_llvm_module(module)
+    library.finalize()
+    return library
