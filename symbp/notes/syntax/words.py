@@ -1,0 +1,260 @@
+"""Runs of letters that a document uses as words (`net_j`, `c_{old}`), and scripts that lost their mark."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from symbp.notes.syntax import tree
+from symbp.notes.syntax.document import Document, Formula
+from symbp.notes.syntax.tree import Node, Operator, Slip
+from symbp.notes.syntax.unparse import unparse
+
+# Words that are never meant as products of letters.
+_COMMON = frozenset(
+    re.findall(
+        r"\w+",
+        """net out output input target bias loss cost error err total old new prev next hidden grad logits logit
+        score scores label pred true batch size weight weights mask mean var std sum norm rate lr data reg
+        gate cell eps scale shift max min avg act layer delta alpha beta gamma theta sigma upstream local""",
+    )
+)
+_LABELS = frozenset({"in", "tot", "obs", "hid", "emb", "ce", "mse"})  # the same, in scripts
+_INDEX_LETTERS = frozenset("ijklmn")
+
+
+def join_words(document: Document, *others: Document) -> Document:
+    """`document` with its words as single symbols, and lost subscript marks put back as slips.
+
+    A run of letters is a word if it is a common one, if the documents define it or differentiate by it, or if
+    it has three letters or more and some of them never stand alone. `others` add evidence (givens, say).
+    """
+    sources = [document, *others, *(given.document for given in document.givens)]
+    usage = _Usage([statement for source in sources for f in source.formulas for statement in f.statements])
+    return _Joiner(usage).document(document)
+
+
+def _letter(node: Node) -> tree.Symbol | None:
+    """The node's base, if that is one Latin letter."""
+    while isinstance(node, tree.Scripted):
+        node = node.base
+    latin = isinstance(node, tree.Symbol) and len(node.name) == 1 and node.name.isalpha() and not node.accents
+    return node if latin and isinstance(node, tree.Symbol) else None
+
+
+def _runs(node: tree.Product) -> Iterator[tuple[int, int, str]]:
+    """Each run of tight letters, of which only the last may have scripts: its start, end and spelling."""
+    start = 0
+    while start < len(node.factors):
+        end, first = start + 1, _letter(node.factors[start])
+        while first and end < len(node.factors) and node.operators[end - 1] == "tight":
+            letter = _letter(node.factors[end])
+            if not letter or letter.font != first.font or not isinstance(node.factors[end - 1], tree.Symbol):
+                break
+            end += 1
+        letters = [_letter(factor) for factor in node.factors[start:end]]
+        yield start, end, "".join(letter.name for letter in letters if letter)
+        start = end
+
+
+class _Usage:
+    """How the documents use their letters."""
+
+    def __init__(self, statements: list[tree.Statement]) -> None:
+        self.alone: set[str] = set()  # letters that stand as quantities outside any run
+        self.indices: set[str] = set()  # letters that stand alone, or in short runs, in scripts
+        self.named: set[str] = set()  # runs that are defined, differentiated by, or set upright
+        self.scripted: Counter[tuple[tree.Symbol, str]] = Counter()  # a base, with its subscript's spelling
+        self.bare: Counter[tree.Symbol] = Counter()
+        for statement in statements:
+            if statement.signs and statement.signs[0].kind in ("=", ":=", "equiv", "<-", "in"):
+                self._name(statement.sides[0])
+            for side in statement.sides:
+                self._visit(side, False)
+
+    def _name(self, node: Node) -> None:
+        node = node.base if isinstance(node, tree.Scripted) else node
+        node = node.body if isinstance(node, tree.Bracket) and not node.bracket else node
+        if isinstance(node, tree.Product):
+            _, end, text = next(_runs(node))
+            rest = [part.base if isinstance(part, tree.Scripted) else part for part in node.factors[end:]]
+            if len(rest) < 2 and all(isinstance(part, tree.Bracket | tree.Tuple) for part in rest):
+                self.named.add(text)
+
+    def _visit(self, node: Node, in_script: bool) -> None:
+        if isinstance(node, tree.Symbol):
+            (self.named if len(node.name) > 1 else self.indices if in_script else self.alone).add(node.name)
+            self.bare[node] += not in_script
+        elif isinstance(node, tree.Scripted):
+            if isinstance(node.base, tree.Symbol) and node.sub:
+                self.scripted[node.base, _spelling(node.sub)] += 1
+                self.bare[node.base] -= not in_script
+            self._visit(node.base, in_script)
+            for script in filter(None, (node.sub, node.sup)):
+                self._visit(script, in_script or not _is_exponential(node, script))
+        elif isinstance(node, tree.Product):
+            for start, end, _ in _runs(node):
+                if end - start == 1 or (in_script and end - start == 2):
+                    for factor in node.factors[start:end]:
+                        self._visit(factor, in_script)
+                elif isinstance(last := node.factors[end - 1], tree.Scripted):
+                    self._visit(replace(last, base=tree.Dots()), in_script)
+        else:
+            for variable in node.by if isinstance(node, tree.Derivative) else ():
+                self._name(variable)
+            for child in tree.children(node):
+                limit = isinstance(node, tree.BigOperator) and child is not node.body
+                self._visit(child, in_script or limit)
+
+    def is_word(self, text: str, in_script: bool) -> bool:
+        if len(text) < 2:
+            return False
+        unknown = set(text) - (self.indices if in_script else self.alone)
+        if in_script:
+            spoken = len(text) > 2 and bool(re.search("[aeouy]", text.lower())) and len(unknown) > 1
+            return (text.lower() in _COMMON | _LABELS and (len(text) > 2 or bool(unknown))) or spoken
+        if text[0] == "d" and len(text) == 2:
+            return False
+        if text.lower() in _COMMON and (len(text) > 2 or unknown):
+            return True
+        if text in self.named:
+            return len(unknown) > (len(text) == 2 and not text.isupper()) or (
+                len(text) > 2 and text.islower()
+            )
+        shaped = text.islower() or text.istitle() or text.isupper()
+        spoken = len(text) > 3 or bool(re.search("[aeiou]", text))
+        return len(text) > 2 and shaped and spoken and len(unknown) > 1
+
+
+def _is_exponential(node: tree.Scripted, script: Node) -> bool:
+    return (
+        script is node.sup and isinstance(node.base, tree.Symbol) and node.base.name == "e" and not node.sub
+    )
+
+
+def _spelling(node: Node) -> str:
+    return re.sub(r"[\s,]", "", unparse(node))
+
+
+class _Joiner:
+    def __init__(self, usage: _Usage) -> None:
+        self.usage = usage
+        self.slips: list[Slip] = []
+
+    def document(self, document: Document) -> Document:
+        givens = tuple(replace(given, document=self.document(given.document)) for given in document.givens)
+        return replace(document, formulas=tuple(map(self._formula, document.formulas)), givens=givens)
+
+    def _formula(self, formula: Formula) -> Formula:
+        self.slips = []
+        statements = tuple(self._join(statement, False) for statement in formula.statements)
+        own = [slip for slip in self.slips if formula.span.start <= slip.span.start <= formula.span.end]
+        slips = sorted(dict.fromkeys([*formula.slips, *own]), key=lambda slip: slip.span.start)
+        kept = tuple(statement for statement in statements if isinstance(statement, tree.Statement))
+        return replace(formula, statements=kept, slips=tuple(slips))
+
+    def _join(self, node: Node, in_script: bool) -> Node:
+        if isinstance(node, tree.Product):
+            node = self._product(node, in_script)
+        if isinstance(node, tree.Scripted):
+            scripted = node
+            node = tree.map_children(
+                node,
+                lambda child: self._join(
+                    child, in_script or not (child is scripted.base or _is_exponential(scripted, child))
+                ),
+            )
+        else:
+            node = tree.map_children(node, lambda child: self._join(child, in_script))
+        if isinstance(node, tree.Bracket) and not node.bracket and isinstance(node.body, tree.Symbol):
+            return node.body
+        if isinstance(node, tree.Accented) and isinstance(node.body, tree.Symbol):
+            return replace(node.body, accents=(node.accent,), span=node.span)
+        return node
+
+    def _product(self, node: tree.Product, in_script: bool) -> Node:
+        factors: list[Node] = []
+        operators: list[Operator] = []
+        for start, end, text in _runs(node):
+            parts = self._run(list(node.factors[start:end]), text, in_script)
+            operators += [node.operators[start - 1]] if start else []
+            operators += ["tight"] * (len(parts) - 1)
+            factors += parts
+        n = 0
+        while n < len(operators):
+            mended = None if in_script else self._mend(factors[n], operators[n], factors[n + 1])
+            if mended:
+                factors[n : n + 2] = [mended]
+                del operators[n]
+            else:
+                n += 1
+        return tree.Product(tuple(factors), tuple(operators), span=node.span) if operators else factors[0]
+
+    def _run(self, letters: list[Node], text: str, in_script: bool) -> list[Node]:
+        """A run's factors, with its words joined. A leading d stays apart, and so may a single factor."""
+        is_word = self.usage.is_word
+        if not in_script and text[:1] == "d" and text.lower() not in _COMMON:
+            rest = text[1:]
+            if rest in self.usage.named or rest.lower() in _COMMON or rest[:1].isupper() or len(rest) == 1:
+                return [letters[0], *self._run(letters[1:], rest, in_script)]
+        if len(text) > 3 and not in_script and text not in self.usage.named and text.lower() not in _COMMON:
+            if text[1:] in self.usage.named and text[0] in self.usage.alone and is_word(text[1:], False):
+                return [letters[0], _word(letters[1:], text[1:])]
+        return [_word(letters, text)] if is_word(text, in_script) else letters
+
+    def _mend(self, left: Node, operator: Operator, right: Node) -> Node | None:
+        """`v_ih` or `\\beta{j}`, where the document has `v_{ih}` or `\\beta_j` and no quantity h or j."""
+        letter, usage = _letter(right), self.usage
+        raised = (
+            right.sup if isinstance(right, tree.Scripted) and right.base is letter and not right.sub else None
+        )
+        if letter is None or not (right is letter or raised):
+            return None
+        if operator != "tight" and not right.span.text.startswith("{"):
+            return None
+        span = left.span.to(right.span)
+        if (
+            isinstance(left, tree.Symbol)
+            and letter.name in _INDEX_LETTERS
+            and left.name not in ("d", "Delta")
+        ):
+            base, sub, fault = left, letter, "has lost its `_`"
+            mended = tree.Scripted(left, letter, raised, span=span)
+        elif isinstance(left, tree.Scripted) and not left.sub_braced and isinstance(left.sub, tree.Symbol):
+            if not isinstance(left.base, tree.Symbol) or left.sub.span.end != letter.span.start:
+                return None
+            pair = tree.Product((left.sub, letter), ("tight",), span=left.sub.span.to(letter.span))
+            base, fault = left.base, "needs braces around its subscript"
+            mended = replace(left, sub=pair, sub_braced=True, sup=raised or left.sup, span=span)
+        else:
+            return None
+        spelt = _spelling(mended.sub or letter)
+        shapes = Counter(len(text) for (other, text) in usage.scripted.elements() if other == base)
+        # The stray letter must be known as an index, and as nothing else.
+        quantity = any(other.name == letter.name for other, _ in usage.scripted) or letter.name in usage.named
+        usual = usage.scripted[base, spelt] > 0 or (len(spelt) == 2 and shapes[2] >= shapes[1])
+        if (
+            quantity
+            or letter.name not in usage.indices
+            or not usual
+            or (len(spelt) == 2 and shapes[1] > 2 * shapes[2] + 1)
+        ):
+            return None
+        self.slips.append(Slip(span, f"`{span.text}` {fault}", unparse(mended)))
+        return mended
+
+
+def _word(letters: list[Node], text: str) -> Node:
+    """One symbol for the letters, with the scripts of the last."""
+    last, letter = letters[-1], _letter(letters[-1])
+    assert letter is not None
+    symbol = tree.Symbol(text, letter.font, span=letters[0].span.to(letter.span))
+
+    def rebased(node: Node) -> Node:
+        if isinstance(node, tree.Scripted):
+            return replace(node, base=rebased(node.base), span=symbol.span.to(node.span))
+        return symbol
+
+    return rebased(last)
