@@ -1,0 +1,143 @@
+"""What is wrong with a refuted claim, and the smallest change of its right side that the kernel proves.
+
+Edits are tried from the plainest up. A few points in ball arithmetic sift them, and only a survivor is proved.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, islice
+
+from sympy import Expr, Rational, S
+
+from symbp.errors import SymbpError
+from symbp.explain.repair.edits import Editor
+from symbp.explain.repair.factors import Fitter
+from symbp.explain.repair.paths import forgotten_paths, short_form
+from symbp.explain.repair.probes import Probes, close
+from symbp.explain.repair.trees import Edit, Kind, flattened, scaled, weight
+from symbp.kernel import Proof
+from symbp.network import Claim, Network
+from symbp.network.expressions import add, free_indices, multiply
+from symbp.verdicts import decide
+
+__all__ = ["Diagnosis", "Kind", "diagnose"]
+
+# The work of one diagnosis, whatever the size of the claim.
+MOST_EDITS, MOST_NODES, MOST_PROOFS = 2500, 120_000, 8
+_SECOND_FACTORS = (S.NegativeOne, S(2), Rational(1, 2))
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """`words` say what is wrong. `repaired` is a right side that is proved, if one was found.
+
+    `culprit` is the part of the old right side that is at fault, where it is less than the whole.
+    """
+
+    kind: Kind
+    words: str
+    repaired: Expr | None = None
+    culprit: Expr | None = None
+
+
+def diagnose(
+    network: Network,
+    claim: Claim,
+    show: Callable[[Expr], str] | None = None,
+    matrix: bool = False,
+    rows: bool = False,
+) -> Diagnosis:
+    """Why `claim` is false. `show` writes the math in the words; by default as LaTeX between dollars.
+
+    With `matrix` the words speak of whole arrays, whose vectors are `rows` or else columns.
+    """
+    search = _Search(network, replace(claim, right=flattened(claim.right)), matrix)
+    edit = next(filter(search.is_proved, search.likely()), None)
+    repaired = edit and edit.result
+    edit = edit or search.unexplained()
+    words = edit.words.format(*map(show or partial(_as_latex, network, matrix, rows), edit.parts))
+    return Diagnosis(edit.kind, words, repaired, edit.culprit)
+
+
+def _as_latex(network: Network, matrix: bool, rows: bool, expr: Expr) -> str:
+    from symbp.render.matrix import axes_of, matrix_tex
+    from symbp.render.tex import tex
+
+    return f"${(matrix and matrix_tex(network, expr, axes_of(network, expr), rows)) or tex(expr, network)}$"
+
+
+class _Search:
+    def __init__(self, network: Network, claim: Claim, matrix: bool) -> None:
+        self.network, self.claim, self.matrix = network, claim, matrix
+        self.probes = Probes(network, claim)
+        self.proofs = 0
+
+    def likely(self) -> Iterator[Edit]:
+        """Edits that agree with the left side at every probe, and then a right side derived afresh."""
+        if self.probes.tell_apart and self.claim.right is not S.NaN:
+            for edit in self.sifted():
+                if self.proofs >= MOST_PROOFS:
+                    break
+                yield edit
+        yield from self.afresh()
+
+    def sifted(self) -> Iterator[Edit]:
+        network, claim, probes = self.network, self.claim, self.probes
+        editor, fitter = Editor(network, claim, self.matrix), Fitter(network, claim, probes)
+        budget = min(MOST_EDITS, MOST_NODES // weight(claim.right))
+        stages = (
+            editor.signs(),
+            fitter.numbers(),
+            editor.edits(),
+            forgotten_paths(network, claim, probes),
+            fitter.edits(),
+        )
+        seen, near = {claim.left, claim.right}, []
+        for edit in chain.from_iterable(islice(stage, budget) for stage in stages):
+            if edit.result in seen:
+                continue
+            seen.add(edit.result)
+            if (value := probes.first(edit.result)) is None:
+                continue
+            if close(value, probes.targets[0]):
+                if probes.agree(edit.result):
+                    yield edit
+            else:
+                near += [(edit, f) for f in _SECOND_FACTORS if close(value * float(f), probes.targets[0])]
+        # Two faults at once: an edit that leaves only a sign or a factor 2 wrong.
+        for edit, factor in near:
+            if probes.agree(result := scaled(edit.result, factor)):
+                also = "the sign is wrong" if factor == -1 else f"a factor {{{len(edit.parts)}}} is missing"
+                yield replace(
+                    edit, words=f"{edit.words}, and {also}", parts=(*edit.parts, factor), result=result
+                )
+
+    def afresh(self) -> Iterator[Edit]:
+        left, right = self.claim.left, self.claim.right
+        whole = short_form(self.network, self.claim, left)
+        if self.probes.tell_apart and right is not S.NaN:
+            rest = short_form(self.network, self.claim, add(left, multiply(S.NegativeOne, right)))
+            if rest is not None and weight(rest) < min(weight(right), weight(whole or left)):
+                yield Edit("missing term", "the term {0} is missing", (rest,), add(right, rest))
+        if whole is not None and whole != left:
+            yield replace(self.unexplained(), result=whole)
+
+    def unexplained(self) -> Edit:
+        left, right = self.claim.left, self.claim.right
+        known = {index.name for index in free_indices(left, *self.claim.conditions)}
+        stray = [index for index in free_indices(right) if index.name not in known]
+        if stray and not self.matrix:
+            return Edit(
+                "index", "the right side depends on {0}, and the left side does not", (stray[0],), right
+            )
+        return Edit("other", "the two sides differ", (), right)
+
+    def is_proved(self, edit: Edit) -> bool:
+        self.proofs += 1
+        with suppress(SymbpError):  # an edit may be ill formed
+            return isinstance(decide(self.network, replace(self.claim, right=edit.result)), Proof)
+        return False

@@ -1,0 +1,124 @@
+"""Forgotten paths: parts of the chain rule that a right side leaves out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations, islice
+
+from sympy import Add, Expr, S
+
+from symbp.derivatives import backward
+from symbp.errors import SymbpError
+from symbp.explain.repair.probes import Probes
+from symbp.explain.repair.trees import Edit, replaced
+from symbp.network import Claim, Entry, Index, Network, Partial
+from symbp.network.expressions import add, entries, multiply, nodes
+
+_MOST_FORKS, _MOST_BRANCHES = 8, 6
+
+
+@dataclass(frozen=True)
+class _Path:
+    """The part `term` of a derivative that flows along `stops` and then on by `rest`, if there is more way."""
+
+    stops: tuple[Entry, ...]
+    term: Expr
+    rest: Partial | None
+
+
+def short_form(network: Network, claim: Claim, expr: Expr) -> Expr | None:
+    from symbp.explain import closed_form
+
+    try:
+        return closed_form(network, expr, claim.all_ranges())
+    except SymbpError:
+        return None
+
+
+def forgotten_paths(network: Network, claim: Claim, probes: Probes) -> Iterator[Edit]:
+    left = claim.left
+    if isinstance(left, Entry) and left.name in network.graph.backward:
+        quantity = network.quantities[left.name]
+        left = quantity.at(left, quantity.body)
+    derivatives = [node for node in nodes(left) if isinstance(node, Partial)]
+    if len(derivatives) == 1 and isinstance(derivatives[0].expression, Entry):
+        yield from _missing_branches(network, claim, probes, left, derivatives[0])
+        yield from _diagonals(network, claim, probes, left, derivatives[0])
+
+
+def _missing_branches(
+    network: Network, claim: Claim, probes: Probes, left: Expr, total: Partial
+) -> Iterator[Edit]:
+    pending = [_Path((total.variable,), left, total)]
+    for path in islice(pending, _MOST_FORKS):
+        branches = _branches(network, path)[:_MOST_BRANCHES]
+        pending += [branch for branch in branches if branch.rest is not None]
+        for count in range(1, len(branches)):
+            for missing in combinations(branches, count):
+                term = add(*(branch.term for branch in missing))
+                if probes.agree(add(claim.right, term)) and (short := short_form(network, claim, term)):
+                    words, parts = _named(missing, total.expression)
+                    yield Edit("path", words, parts, add(claim.right, short))
+
+
+def _branches(network: Network, path: _Path) -> list[_Path]:
+    """One step further along each edge."""
+    assert path.rest is not None
+    of, found = path.rest.expression, []
+    for term in Add.make_args(backward(network, of, path.rest.variable)):
+        rest = next((n for n in nodes(term) if isinstance(n, Partial) and n.expression == of), None)
+        stop = () if rest is None else (_reader(network, rest.variable.name, path.stops[-1]),)
+        found.append(_Path((*path.stops, *stop), replaced(path.term, path.rest, term), rest))
+    return found
+
+
+def _reader(network: Network, name: str, source: Entry) -> Entry:
+    """The entry of `name` that reads `source`, as a person would call it: a[t + 1] for h[t]."""
+    quantity = network.quantities[name]
+    indices: dict[str, Expr] = {r.index.name: r.index for r in quantity.ranges}
+    for used in entries(quantity.body):
+        for written, wanted in (
+            zip(used.indices, source.indices, strict=True) if used.name == source.name else ()
+        ):
+            shift, own = written.as_coeff_Add()
+            if isinstance(own, Index) and own.name in indices:
+                indices[own.name] = wanted - shift
+    return Entry(name, *indices.values())
+
+
+def _named(paths: tuple[_Path, ...], end: Expr) -> tuple[str, tuple[Expr, ...]]:
+    parts: list[Expr] = []
+    routes = []
+    for path in paths:
+        stops = [*path.stops, end]
+        routes.append(" → ".join(f"{{{len(parts) + n}}}" for n in range(len(stops))))
+        parts += stops
+    if len(paths) == 1:
+        return f"the {'direct ' * (len(parts) == 2)}path {routes[0]} is forgotten", tuple(parts)
+    return f"the paths {' and '.join(routes)} are forgotten", tuple(parts)
+
+
+def _diagonals(network: Network, claim: Claim, probes: Probes, left: Expr, total: Partial) -> Iterator[Edit]:
+    """A right side that follows x[i] only to u[i], though x[i] moves every entry of u."""
+    graph, of, variable = network.graph, total.expression, total.variable
+    between = [
+        n for n in graph.order if variable.name in graph.ancestors(n) and n in graph.ancestors(of.name)
+    ]
+    for name in between[:_MOST_FORKS]:
+        if len(network.quantities[name].ranges) != len(variable.indices):
+            continue
+        twin = Entry(name, *variable.indices)
+        counted = replaced(left, total, multiply(Partial(of, twin), Partial(twin, variable)))
+        gap = add(claim.left, claim.right, multiply(S.NegativeOne, counted))
+        if probes.agree(gap) and (whole := short_form(network, claim, claim.left)):
+            shared = [
+                n
+                for n in between
+                if n in graph.ancestors(name) and len(network.quantities[n].ranges) < len(variable.indices)
+            ]
+            words = "only the path through {1} is counted, but {0} also moves the other entries"
+            through = tuple(_reader(network, n, variable) for n in shared[-1:])
+            yield Edit(
+                "path", words + (", through {2}" if through else ""), (variable, twin, *through), whole
+            )

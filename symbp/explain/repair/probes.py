@@ -1,0 +1,103 @@
+"""A few points at which a claim's left side is known, to sift candidates for its right side."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from random import Random
+
+from sympy import Basic, Expr, S
+
+from symbp.counterexamples import Point, Undefined
+from symbp.errors import SymbpError
+from symbp.network import Claim, Index, Network, Size
+from symbp.network.expressions import nodes
+
+_KEPT, _TRIED = 4, 40
+
+
+def close(a: float, b: float) -> bool:
+    return math.isclose(a, b, rel_tol=1e-9, abs_tol=1e-25)
+
+
+@dataclass(frozen=True)
+class Probe:
+    point: Point
+    indices: dict[str, int]
+
+    def value(self, expr: Expr) -> float | None:
+        try:
+            value = float(self.point.evaluate(expr, self.indices))
+        except (Undefined, SymbpError):
+            return None
+        return value if math.isfinite(value) else None
+
+
+class Probes:
+    """If they `tell_apart` the claim's own sides, the first probe does. `targets` are the left side's values."""
+
+    def __init__(self, network: Network, claim: Claim) -> None:
+        failing: list[tuple[Probe, float]] = []
+        others: list[tuple[Probe, float]] = []
+        for probe in _candidates(network, claim) if claim.right is not S.NaN else ():
+            if (left := probe.value(claim.left)) is None:
+                continue
+            right = probe.value(claim.right)
+            (others if right is None or close(left, right) else failing).append((probe, left))
+            # A left side of 0, as where a ReLU is off, tells little.
+            if any(value for _, value in failing) and sum(bool(v) for _, v in failing + others) >= _KEPT:
+                break
+        self.tell_apart = bool(failing)
+        ordered = sorted(failing + others, key=lambda pair: not pair[1])
+        ordered.sort(key=lambda pair: pair is not max(failing, key=lambda p: bool(p[1]), default=None))
+        self.probes = [probe for probe, _ in ordered[: _KEPT + 2]]
+        self.targets = [left for _, left in ordered[: _KEPT + 2]]
+
+    def first(self, expr: Expr) -> float | None:
+        return self.probes[0].value(expr)
+
+    def values(self, expr: Expr) -> list[float | None]:
+        return [probe.value(expr) for probe in self.probes]
+
+    def agree(self, expr: Expr) -> bool:
+        """Whether `expr` is defined at the first probe, and equals the left side wherever it is defined."""
+        for n, (probe, target) in enumerate(zip(self.probes, self.targets, strict=True)):
+            value = probe.value(expr)
+            if (n == 0) if value is None else not close(value, target):
+                return False
+        return True
+
+
+def sizes_in(network: Network, claim: Claim) -> list[Size]:
+    """The sizes that the claim names, then those of all that it is computed from."""
+    roots: list[Basic] = [claim.left, claim.right, *claim.conditions]
+    roots += [bound for r in claim.all_ranges() for bound in (r.lo, r.hi)]
+    for quantity in network.quantities.values():
+        roots += [*(bound for r in quantity.ranges for bound in (r.lo, r.hi)), quantity.body or S.Zero]
+    found = [node for root in roots for node in nodes(root)]
+    found += [
+        size for index in set(found) if isinstance(index, Index) for size in (index.lo + index.hi).atoms(Size)
+    ]
+    return list(dict.fromkeys(node for node in found if isinstance(node, Size)))
+
+
+def _candidates(network: Network, claim: Claim) -> Iterator[Probe]:
+    """Small points with sizes that mostly differ, at indices that meet the claim's conditions."""
+    names = sorted(size.name for size in sizes_in(network, claim))
+    ranges, random = claim.all_ranges(), Random(0)
+    for seed in range(_TRIED):
+        lengths = [2, 3, 4] if seed < _TRIED // 2 else [1, 2, 3, 5]
+        lengths *= len(names) // len(lengths) + 1
+        point = Point(network, dict(zip(names, random.sample(lengths, len(names)), strict=True)), seed)
+        for _ in range(8):
+            probe = Probe(point, {})
+            for r in ranges:
+                lo, hi = probe.value(r.lo), probe.value(r.hi)
+                if lo is None or hi is None or hi < lo:
+                    break
+                probe.indices[r.index.name] = random.randint(round(lo), round(hi))
+            else:
+                if all(probe.value(condition) == 1 for condition in claim.conditions):
+                    yield probe
+                    break

@@ -1,0 +1,167 @@
+"""Places in an expression, and changes that leave the rest of it as it was written."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from sympy import Add, Basic, Expr, Mul, Pow, S
+
+from symbp.network import Apply, Binder, Cases, Derivative, Each, Entry, Indicator, Range
+from symbp.network.expressions import add, multiply, nodes, rebuild
+
+Kind = Literal[
+    "sign", "term sign", "factor", "missing sum", "extra sum", "limit", "index", "off by one", "transpose",
+    "order", "exponent", "symbol", "operator", "bracket", "missing term", "extra term", "path", "other",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A new right side. `words` has `{0}`, `{1}` for its `parts`, which are written only if it is chosen."""
+
+    kind: Kind
+    words: str
+    parts: tuple[Expr, ...]
+    result: Expr
+    culprit: Expr | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """One occurrence of `node`: argument `position` of `parent`, with the indices of `scope` at hand."""
+
+    node: Expr
+    scope: tuple[Range, ...]
+    parent: Site | None = None
+    position: int = 0
+
+    def put(self, new: Expr) -> Expr:
+        """The whole expression with `new` here."""
+        if self.parent is None:
+            return new
+        args = list(self.parent.node.args)
+        args[self.position] = new
+        return self.parent.put(_joined(self.parent.node, args))
+
+    def under(self, kind: type) -> bool:
+        return self.parent is not None and isinstance(self.parent.node, kind)
+
+    @property
+    def is_variable(self) -> bool:
+        """Whether a derivative is taken by this entry, so that only another entry can stand here."""
+        return self.under(Derivative) and self.position == 1
+
+    @property
+    def is_term(self) -> bool:
+        """Whether a person would scale this as a whole: not a mere factor, base or variable."""
+        return not self.under(Mul) and not self.under(Pow) and not self.under(Derivative)
+
+    @property
+    def culprit(self) -> Expr | None:
+        return self.node if self.parent else None
+
+
+def sites(expr: Expr, scope: Sequence[Range]) -> list[Site]:
+    """Every place that holds a value, outermost first. Indices, limits and exponents are not such places."""
+    found = [Site(expr, tuple(scope))]
+    for site in found:
+        node, inner = site.node, site.scope
+        if isinstance(node, Binder):
+            inner = (*(r for r in inner if r.index.name != node.range.index.name), node.range)
+        found += [Site(node.args[n], inner, site, n) for n in _value_positions(node)]
+    return found
+
+
+def _value_positions(node: Expr) -> Sequence[int]:
+    if isinstance(node, Entry | Each):
+        return ()
+    if isinstance(node, Indicator):
+        return [n for n in (0, 2) if node.args[n].has(Entry)]
+    if isinstance(node, Binder) or (isinstance(node, Pow) and node.exp.is_number):
+        return (0,)
+    return range({Apply: 2, Cases: 1}.get(type(node), 0), len(node.args), 2 if isinstance(node, Cases) else 1)
+
+
+def _joined(node: Expr, args: Sequence[Expr]) -> Expr:
+    if isinstance(node, Mul):
+        return multiply(*(factor for arg in args for factor in Mul.make_args(arg)))
+    if isinstance(node, Add):
+        return add(*(term for arg in args for term in Add.make_args(arg)))
+    if isinstance(node, Pow) and args[0] is S.One:
+        return S.One
+    return rebuild(node, args)
+
+
+def flattened(expr: Expr) -> Expr:
+    """The same in the same order, with no product directly in a product, nor a sum of terms in another."""
+    if not (positions := _value_positions(expr)):
+        return expr
+    args = [flattened(arg) if n in positions else arg for n, arg in enumerate(expr.args)]
+    return expr if S.Zero in args and isinstance(expr, Mul) else _joined(expr, args)
+
+
+def replaced(expr: Expr, old: Expr, new: Expr) -> Expr:
+    """`new` wherever `old` stands as a value."""
+    if expr == old:
+        return new
+    positions = _value_positions(expr)
+    args = [replaced(arg, old, new) if n in positions else arg for n, arg in enumerate(expr.args)]
+    return expr if all(a is b for a, b in zip(args, expr.args, strict=True)) else _joined(expr, args)
+
+
+def weight(expr: Basic) -> int:
+    return sum(1 for _ in nodes(expr))
+
+
+def power(base: Expr, exponent: Expr | int) -> Expr:
+    return base if exponent == 1 else Pow(base, exponent, evaluate=bool(base.is_Rational and base != 0))
+
+
+def is_negative(term: Expr) -> bool:
+    return sum(bool(f.is_Rational and f < 0) for f in Mul.make_args(term)) % 2 == 1
+
+
+def unsigned(term: Expr) -> Expr:
+    return negated(term) if is_negative(term) else term
+
+
+def negated(expr: Expr) -> Expr:
+    """With the other sign, as a person would write it: a difference is turned round."""
+    if isinstance(expr, Add) and len(expr.args) == 2 and any(map(is_negative, expr.args)):
+        return add(*sorted(map(negated, expr.args), key=is_negative))
+    return scaled(expr, S.NegativeOne)
+
+
+def scaled(expr: Expr, number: Expr) -> Expr:
+    """`expr` times a rational, which merges with the numbers that it has, those of a denominator too."""
+    rest = []
+    for factor in Mul.make_args(expr):
+        inverse = isinstance(factor, Pow) and factor.exp == -1 and abs(number) != 1
+        below = Mul.make_args(factor.base) if inverse else ()
+        if factor.is_Rational:
+            number *= factor
+        elif any(f.is_Rational and f != 0 for f in below):
+            number /= Mul(*(f for f in below if f.is_Rational))
+            rest.append(power(multiply(*(f for f in below if not f.is_Rational)), -1))
+        else:
+            rest.append(factor)
+    return multiply(number, *rest)
+
+
+def times(expr: Expr, factors: Sequence[Expr]) -> Expr:
+    """`expr` with more factors: constants go first, and others last but before a sum."""
+    own = list(Mul.make_args(expr))
+    for factor in factors:
+        if factor.is_Rational:
+            own = list(Mul.make_args(scaled(multiply(*own), factor)))
+        elif not any(entry.indices for entry in _entries(factor)):
+            own.insert(bool(own[0].is_Rational), factor)
+        else:
+            own.insert(next((n for n, f in enumerate(own) if isinstance(f, Binder)), len(own)), factor)
+    return multiply(*own)
+
+
+def _entries(expr: Expr) -> Iterator[Entry]:
+    return (node for node in nodes(expr) if isinstance(node, Entry))
