@@ -39,7 +39,8 @@ class Formula:
 class BackwardPass:
     """Proved formulas in the order in which they run: `terms`, then `gradients` (by the variable's name).
 
-    `network` is a copy of the forward pass in which each term is a quantity, defined by what it means.
+    `network` is the forward pass that the formulas read. It may name steps that the original hid inside a
+    definition (the Wx + b in h = tanh(Wx + b)), and each term is a quantity of it, defined by what it means.
     `incoming` are the terms that an abstract loss hands down, which have no formula.
     `derivatives` gives ∂loss/∂q in these terms for each q on the way, at q's own indices; they are for
     explanations, and not yet proved.

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
-from itertools import count
+from itertools import chain, count
 
 from sympy import Basic, Expr
 
@@ -165,3 +165,24 @@ def _rename(network: Network | None, expr: Basic, taken: set[str]) -> Expr:
     if isinstance(expr, Entry) or not expr.has(Binder):
         return expr
     return rebuild(expr, [_rename(network, arg, taken) for arg in expr.args])
+
+
+def stem_and_scripts(pattern: str) -> tuple[str, str]:
+    """A template's symbol, and the sub- and superscripts after it."""
+    depth = 0
+    for n, character in enumerate(pattern):
+        depth += (character == "{") - (character == "}")
+        if character in "^_" and not depth:
+            return pattern[:n], pattern[n:]
+    return pattern, ""
+
+
+def term_template(network: Network, of: Quantity, variable: Entry, ranges: Sequence[Range], delta: bool) -> str:
+    """How to write the error term of `variable`: δ with the variable's scripts, or a d before it."""
+    marks = {r.index.name: f"#{n}" for n, r in enumerate(ranges, 1)}
+    indices = [marks.get(str(index)) or default_template(str(index)) for index in variable.indices]
+    pattern = re.sub(r"#(\d)", lambda match: indices[int(match[1]) - 1], template(of))
+    taken = {template(quantity) for quantity in network.quantities.values()}
+    options = [r"\delta" + stem_and_scripts(pattern)[1]] * delta + ["d" + pattern, r"\delta " + pattern]
+    numbered = (default_template(f"g{n}", len(ranges)) for n in count(1))
+    return next(option for option in chain(options, numbered) if option not in taken)

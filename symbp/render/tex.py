@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-from sympy import Add, Basic, Expr, Mul, Pow, Rational, S, Symbol, exp
+from sympy import Add, Basic, Expr, Mul, Pow, Rational, S, Symbol, cos, exp, sin, tanh
 from sympy.printing.latex import LatexPrinter
 
 from symbp.explain.notation import default_template, escape, fill, plain_indices, symbols_in_use, template
@@ -26,7 +26,7 @@ from symbp.network import (
     Size,
     Sum,
 )
-from symbp.network.expressions import entries, free_indices
+from symbp.network.expressions import free_indices
 
 __all__ = ["TexPrinter", "bracket", "claim_tex", "escape", "join_signed", "template", "tex"]
 
@@ -75,6 +75,12 @@ def _sorted_by_sympy(expr: Expr) -> bool:
 
 def _negative(term: Expr) -> bool:
     return sum(bool(f.is_Number and f < 0) for f in _flat(term, Mul)) % 2 == 1
+
+
+def _is_complement(bracketed: Expr, factor: Expr) -> bool:
+    """Whether `bracketed` is 1 − factor."""
+    terms = bracketed.args if isinstance(bracketed, Add) else ()
+    return len(terms) == 2 and S.One in terms and any(t.args == (S.NegativeOne, factor) for t in terms)
 
 
 def _tall(factor: Expr) -> bool:
@@ -135,21 +141,26 @@ class TexPrinter(LatexPrinter):
             return "error" if quantity.body is not None and quantity.body.has(Derivative) else quantity.role
         return "error" if isinstance(expr, Derivative) else "size" if isinstance(expr, Size) else ""
 
-    def _factor_rank(self, factor: Expr, factors: Sequence[Expr]) -> tuple[float, str]:
+    def _factor_rank(self, factor: Expr, factors: Sequence[Expr]) -> tuple[int, int, str]:
         base = factor.base if isinstance(factor, Pow) else factor
-        if isinstance(base, Entry) or self._role(base):
-            if any(isinstance(f, Add) and S.One in f.args and entries(f) == (base,) for f in factors):
-                return 5, str(base)  # b stays beside its (1 - b)
-            return {"constant": 1, "size": 1, "parameter": 2, "error": 3}.get(self._role(base), 4), ""
+        if any(_is_complement(other, base) for other in factors):
+            return 5, 0, str(base)  # b stays beside its (1 - b)
         if isinstance(base, Add):
-            return (5, f"{entries(base)[0]}~") if S.One in base.args and len(entries(base)) == 1 else (6, "")
-        return (0 if base.is_number else 4 if isinstance(base, Symbol) else 7), ""
+            partner = next((other for other in factors if _is_complement(base, other)), None)
+            return (6, 0, "") if partner is None else (5, 0, f"{partner}~")
+        if isinstance(base, Entry) or self._role(base):
+            rank = {"constant": 1, "size": 1, "parameter": 2, "error": 3}.get(self._role(base), 4)
+            indices = base.indices if isinstance(base, Entry) else ()
+            return rank, -len(indices), str(indices)
+        return (0 if base.is_number else 4 if isinstance(base, Symbol) else 7), 0, ""
 
     def ordered_factors(self, product: Expr) -> list[Expr]:
         """Constants, parameters, error terms, other entries, brackets, calls; a sum always ends a product."""
-        factors = _flat(product, Mul)
-        if isinstance(product, Mul) and _sorted_by_sympy(product):
-            factors = sorted(factors, key=lambda f: self._factor_rank(f, product.args))
+        if not isinstance(product, Mul):
+            return [product]
+        factors = [factor for arg in product.args for factor in self.ordered_factors(arg)]
+        if _sorted_by_sympy(product):
+            factors.sort(key=lambda f: self._factor_rank(f, product.args))
         return sorted(factors, key=lambda f: isinstance(f, Binder))
 
     def _term_rank(self, term: Expr, terms: Sequence[Expr]) -> tuple[bool, int]:
@@ -162,9 +173,11 @@ class TexPrinter(LatexPrinter):
 
     def ordered_terms(self, total: Expr) -> list[Expr]:
         """What is added, then what is subtracted; biases and constants last, but 1 − b."""
-        terms = _flat(total, Add)
-        if isinstance(total, Add) and _sorted_by_sympy(total):
-            terms = sorted(terms, key=lambda term: self._term_rank(term, total.args))
+        if not isinstance(total, Add):
+            return [total]
+        terms = [term for arg in total.args for term in self.ordered_terms(arg)]
+        if _sorted_by_sympy(total):
+            terms.sort(key=lambda term: self._term_rank(term, total.args))
         return terms
 
     # Arithmetic.
@@ -210,8 +223,8 @@ class TexPrinter(LatexPrinter):
 
     def product(self, factors: Sequence[Expr], alone: bool = True) -> str:
         """Factors side by side. One that is `alone` in its place needs no bracket."""
-        if len(factors) < 1 + alone:
-            return self.show(factors[0]) if factors else "1"
+        if not factors:
+            return "1"
         if len(factors) == 1 and alone:
             return self.show(factors[0])
         several = sum(isinstance(f, Binder) for f in factors) > 1
@@ -238,6 +251,8 @@ class TexPrinter(LatexPrinter):
         if power == S.Half:
             return rf"\sqrt{{{self.show(base)}}}"
         text = self.show(base)
+        if power.is_Integer and isinstance(base, tanh | sin | cos):
+            return re.sub(r"^\\[a-z]+", lambda head: f"{head[0]}^{{{power}}}", text)
         bare = isinstance(base, Entry | Symbol | Apply) or base is S.Pi or (base.is_Integer and base >= 0)
         if not bare or (not isinstance(base, Apply) and re.search(r"[\^' ]|^d.", text)):
             text = bracket(text)

@@ -1,0 +1,22 @@
+"""The one door from proposals to proofs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from sympy import Expr
+
+from symbp.kernel import Proof
+from symbp.network import Claim, Network, Range
+from symbp.verdicts import decide
+
+
+def proof_of(
+    network: Network, left: Expr, right: Expr, ranges: Iterable[Range] = (), conditions: Iterable[Expr] = ()
+) -> Proof | None:
+    verdict = decide(network, Claim(left, right, tuple(ranges), tuple(conditions)))
+    return verdict if isinstance(verdict, Proof) else None
+
+
+def holds(network: Network, left: Expr, right: Expr, ranges: Iterable[Range] = ()) -> bool:
+    return proof_of(network, left, right, ranges) is not None

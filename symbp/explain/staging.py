@@ -1,0 +1,155 @@
+"""Names for the steps that a definition hides, such as the pre-activation in h = tanh(Wx + b)."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from sympy import Add, Basic, Expr, Mul
+
+from symbp.explain.algebra import Algebra, expression
+from symbp.explain.scopes import bare
+from symbp.explain.notation import default_template, symbols_in_use, template
+from symbp.explain.proving import holds
+from symbp.network import Apply, Binder, Cases, Each, Entry, Indicator, Network, Quantity, Range, Sum
+from symbp.network.expressions import entries, free_indices, nodes, rebuild, substitute
+
+
+def unused_name(network: Network, name: str) -> str:
+    while name in network.quantities or name in network.functions or name in network.size_names:
+        name += "_"
+    return name
+
+
+def handed_whole(call: Apply) -> list[tuple[tuple[Range, ...], Expr]]:
+    """For each argument, the ranges over which it is passed whole, and its general entry."""
+    found = []
+    for argument in call.arguments:
+        ranges = []
+        while isinstance(argument, Each):
+            ranges.append(argument.range)
+            argument = argument.body
+        found.append((tuple(ranges), argument))
+    return found
+
+
+def is_black_box(network: Network, expr: Basic | None) -> bool:
+    """Whether `expr` calls an abstract function of whole arrays, or is the abstract loss."""
+    if not isinstance(expr, Apply):
+        return False
+    return expr.name not in network.functions or any(isinstance(a, Each) for a in expr.arguments)
+
+
+def staged(network: Network, loss: str) -> Network:
+    """The same forward pass, with a name for each matrix product that goes into something nonlinear.
+
+    The kernel proves each shortened definition equal to the one that it replaces.
+    """
+    result = network.copy()
+    for name in network.graph.order:
+        quantity = network.quantities[name]
+        if quantity.body is not None and network.graph.reaches(name, loss):
+            stage = _Stage(network, result, quantity)
+            body = stage.split(quantity.body, quantity.ranges)
+            if stage.parts:
+                stage.network.put(replace(quantity, body=body))
+                if holds(stage.network, quantity.entry, quantity.body, quantity.ranges):
+                    result = stage.network
+    return result
+
+
+class _Stage:
+    """The splitting of one definition."""
+
+    def __init__(self, original: Network, network: Network, quantity: Quantity) -> None:
+        self.original, self.network, self.quantity = original, network, quantity
+        self.parts: dict[tuple[Expr, int], str] = {}
+
+    def split(self, expr: Basic, ranges: tuple[Range, ...]) -> Expr:
+        if isinstance(expr, Entry | Indicator) or not expr.args:
+            return expr
+        if isinstance(expr, Cases):
+            return self._split_cases(expr, ranges)
+        if is_black_box(self.network, expr):
+            return Apply(expr.name, expr.slots, *(self._handed(a, ranges) for a in expr.arguments))
+        if isinstance(expr, Binder):
+            return expr.func(self.split(expr.body, (*ranges, expr.range)), *expr.args[1:])
+        args = [self.split(arg, ranges) for arg in expr.args]
+        gated = isinstance(expr, Mul) and sum(arg.has(Entry) for arg in args) > 1
+        if gated or not isinstance(expr, Add | Mul):
+            args = [self._named(arg, ranges) if self._is_layer(arg) else arg for arg in args]
+        return expr if args == list(expr.args) else rebuild(expr, args)
+
+    def _split_cases(self, cases: Cases, ranges: tuple[Range, ...]) -> Expr:
+        """Only a recurrence's step is split: its parts exist from the second value on."""
+        first = ranges[0] if ranges else None
+        if first is None or cases.args[::2] != (Indicator(first.index, "=", first.lo), 1):
+            return cases
+        later = (Range(first.index, first.lo + 1, first.hi), *ranges[1:])
+        return Cases(*cases.args[:3], self.split(cases.args[3], later))
+
+    def _is_layer(self, expr: Basic) -> bool:
+        """Whether `expr` is linear in a sum of products of different quantities."""
+        if isinstance(expr, Sum):
+            body = expr.body
+            return self._is_layer(body) or sum(isinstance(f, Entry) for f in Mul.make_args(body)) > 1
+        return isinstance(expr, Add | Mul) and any(map(self._is_layer, expr.args))
+
+    def _handed(self, argument: Expr, ranges: tuple[Range, ...]) -> Expr:
+        """What goes into an abstract loss gets its own name, unless the loss alone reads it."""
+        if isinstance(argument, Each):
+            return Each(self._handed(argument.body, (*ranges, argument.range)), *argument.args[1:])
+        if not argument.has(Entry) or (isinstance(argument, Entry) and self._read_only_here(argument)):
+            return argument
+        return self._named(self.split(argument, ranges), ranges, argument if isinstance(argument, Entry) else None)
+
+    def _read_only_here(self, entry: Entry) -> bool:
+        graph, quantities = self.original.graph, self.original.quantities
+        others = [r for r in graph.readers[entry.name] if graph.reaches(r, self.quantity.name)]
+        others = [r for r in others if r != self.quantity.name]
+        axes = quantities[entry.name].ranges
+        if others and axes and entry.indices[0] == axes[0].hi:  # nothing in a recurrence follows its last step
+            return all(
+                graph.same_recurrence(r, entry.name)
+                and all(
+                    e.indices[0] != quantities[r].ranges[0].index
+                    for e in entries(quantities[r].body)
+                    if e.name == entry.name
+                )
+                for r in others
+            )
+        return not others or quantities[entry.name].role in ("target", "constant")
+
+    def _named(self, expr: Expr, ranges: tuple[Range, ...], copy_of: Entry | None = None) -> Entry:
+        """The entry that stands for `expr`. A softmax has the same logits above and below, at other indices."""
+        needed, own = {index.name for index in free_indices(expr)}, list[Range]()
+        for r in reversed(ranges):
+            if r.index.name in needed:
+                needed = needed - {r.index.name} | {index.name for index in free_indices(r.lo, r.hi)}
+                own.insert(0, r)
+        places = {r.index: bare(f"@{n}") for n, r in enumerate(own)}
+        key = expression(Algebra(self.network).terms(substitute(expr, places), ())), len(own)
+        if key not in self.parts:
+            labels = self._labels(expr, own)
+            name, tex = self._name(len(own), labels, copy_of)
+            self.network = self.network.copy()
+            self.network.put(Quantity(name, tuple(own), "defined", expr, tex, labels))
+            self.parts[key] = name
+        return Entry(self.parts[key], *(r.index for r in own))
+
+    def _labels(self, expr: Expr, ranges: list[Range]) -> int:
+        """How many of the axes number layers or time."""
+        used = [i for e in entries(expr) for i in e.indices[: self.network.quantities[e.name].labels]]
+        return sum(r.index.name in {index.name for index in free_indices(*used)} for r in ranges)
+
+    def _name(self, axes: int, labels: int, copy_of: Entry | None) -> tuple[str, str]:
+        """A letter that is still free; once those run short, u with a number."""
+        used = symbols_in_use(self.network) | set(self.network.quantities)
+        used |= {r.index.name for q in self.network.quantities.values() for r in q.ranges}
+        used |= {n.range.index.name for n in nodes(self.quantity.body) if isinstance(n, Binder)}
+        names = [c for c in "zusva" if c not in used] + [f"u{n}" for n in range(1, len(used) + 2)]
+        if copy_of and re.fullmatch(r"\\?[A-Za-z]+", copy_of.name):
+            names.insert(0, f"{copy_of.name}_out")
+        written = {template(q) for q in self.network.quantities.values()}
+        name = next(n for n in names if n not in used and default_template(n, axes, labels) not in written)
+        return unused_name(self.network, name), default_template(name, axes, labels)

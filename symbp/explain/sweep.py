@@ -1,0 +1,157 @@
+"""The reverse sweep: ∂loss/∂q for each quantity q, in terms of those of its readers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from sympy import Expr, Mul, Rational, S
+
+from symbp import derivatives
+from symbp.explain.algebra import expression
+from symbp.explain.notation import term_template
+from symbp.explain.scopes import scope_of
+from symbp.explain.shortening import Shortener
+from symbp.explain.slopes import Slopes, rewritten, with_sigmoids
+from symbp.explain.staging import handed_whole, is_black_box, unused_name
+from symbp.network import Apply, Cases, Derivative, Entry, Index, Indicator, Network, Partial, Quantity, Range
+from symbp.network.expressions import multiply, substitute
+
+
+@dataclass(frozen=True)
+class ErrorTerm:
+    """A quantity that is `scale` times the derivative of the loss by `variable`."""
+
+    quantity: Quantity
+    scale: Rational
+    variable: Entry
+
+    def instead_of(self, variable: Entry) -> Expr | None:
+        """∂loss/∂variable through this term, if the term covers that entry."""
+        own = {r.index.name for r in self.quantity.ranges}
+        values = {}
+        for mine, theirs in zip(self.variable.indices, variable.indices, strict=True):
+            if isinstance(mine, Index) and mine.name in own:
+                values[mine] = theirs
+            elif mine != theirs:
+                return None
+        return multiply(1 / self.scale, substitute(self.quantity.entry, values))
+
+
+def error_terms(network: Network, loss: str) -> list[ErrorTerm]:
+    """The network's own names for derivatives of the loss."""
+    found = []
+    for quantity in network.with_role("defined"):
+        factors = Mul.make_args(quantity.body)
+        rest = [factor for factor in factors if not factor.is_Rational]
+        if len(rest) == 1 and isinstance(rest[0], Partial) and rest[0].expression == Entry(loss):
+            variable = rest[0].variable
+            plain = sorted(i.name for i in variable.indices if isinstance(i, Index))
+            if plain == sorted(r.index.name for r in quantity.ranges):
+                found.append(ErrorTerm(quantity, Mul(*(f for f in factors if f.is_Rational)), variable))
+    return found
+
+
+def forward_algebra(network: Network, names: Iterable[str], scatter: bool = False) -> Shortener:
+    """An algebra that can fold the definitions of these quantities."""
+    algebra = Shortener(network, scatter)
+    for name in names:
+        quantity = network.quantities[name]
+        if quantity.body is not None and not quantity.body.has(Derivative):
+            body, ranges = stepping_part(quantity)
+            for form in dict.fromkeys([body, with_sigmoids(body)]):
+                algebra.teach(quantity.entry, form, ranges)
+    return algebra
+
+
+def stepping_part(quantity: Quantity) -> tuple[Expr, tuple[Range, ...]]:
+    """The definition and the ranges of a quantity, less the starting value if it is a state."""
+    body, ranges = quantity.body, quantity.ranges
+    if isinstance(body, Cases) and ranges:
+        first = ranges[0]
+        if body.args[::2] == (Indicator(first.index, "=", first.lo), 1):
+            return body.args[3], (Range(first.index, first.lo + 1, first.hi), *ranges[1:])
+    return body, ranges
+
+
+def named_sigmoids(network: Network) -> Network:
+    """The network as it is differentiated here."""
+    result = network.copy()
+    for quantity in network.with_role("defined"):
+        if (body := with_sigmoids(quantity.body)) is not quantity.body:
+            result.put(replace(quantity, body=body))
+    return result
+
+
+class Sweep:
+    """One step of the chain rule for each quantity. `network` gains a term for each incoming gradient."""
+
+    def __init__(self, network: Network, loss: str, scatter: bool) -> None:
+        self.network, self.loss, self.graph = network.copy(), Entry(loss), network.graph
+        self._plain = named_sigmoids(network)
+        self.slopes = Slopes(network)
+        forward = [name for name in self.graph.order if name in self.graph.ancestors(loss)]
+        self.algebra = forward_algebra(self.network, forward, scatter)
+        self.terms: dict[str, list[ErrorTerm]] = {}
+        for term in error_terms(network, loss):
+            self.terms.setdefault(term.variable.name, []).append(term)
+        self.incoming: dict[str, ErrorTerm] = {}
+
+    def derivative(self, name: str) -> Partial:
+        return Partial(self.loss, self.network.quantities[name].entry)
+
+    def own_term(self, name: str) -> ErrorTerm | None:
+        """The term for the whole of a quantity, if there is one."""
+        axes = len(self.network.quantities[name].ranges)
+        return next((t for t in self.terms.get(name, ()) if len(t.quantity.ranges) == axes), None)
+
+    def chain_rule(self, name: str) -> Expr:
+        """∂loss/∂name in the derivatives of its readers, as `symbp.derivatives` gives it."""
+        raw = derivatives.backward(self._plain, self.loss, self.network.quantities[name].entry)
+        return rewritten(self.slopes.opened(raw), self._from_above)
+
+    def shortened(self, name: str, expr: Expr) -> Expr:
+        """A short form of ∂loss/∂name, still in the algebra's own indices."""
+        scope = scope_of(self.network.quantities[name].ranges)
+        return expression(self.algebra.shorten(self.algebra.terms(expr, scope), scope, self.derivative(name)))
+
+    def _from_above(self, node: Expr) -> Expr:
+        """The slope of an abstract loss is the incoming gradient."""
+        body = self.network.quantities[self.loss.name].body
+        if not (is_black_box(self.network, node) and len(node.slots) == 1):
+            return node
+        if not (isinstance(body, Apply) and body.name == node.name):
+            return node
+        position, *indices = node.slots[0]
+        ranges, entry = handed_whole(body)[position]
+        if not isinstance(entry, Entry):
+            return node
+        variable = substitute(entry, {r.index: i for r, i in zip(ranges, indices, strict=True)})
+        term = next((t for t in self.terms.get(entry.name, ()) if t.instead_of(variable) is not None), None)
+        if term is None or len(term.quantity.ranges) != len(ranges):
+            term = next((t for t in self.incoming.values() if t.variable == entry), None)
+        term = term or self.name_derivative(entry, ranges)
+        self.incoming[term.quantity.name] = term
+        return term.instead_of(variable)
+
+    def name_derivative(self, variable: Entry, ranges: tuple[Range, ...], delta: bool = False) -> ErrorTerm:
+        """A new error term, written δ or with a d before the variable."""
+        of = self.network.quantities[variable.name]
+        name = unused_name(self.network, ("δ" if delta else "d") + of.name)
+        labels = max(0, of.labels - len(of.ranges) + len(ranges))
+        tex = term_template(self.network, of, variable, ranges, delta)
+        self.network.put(quantity := Quantity(name, ranges, "defined", Partial(self.loss, variable), tex, labels))
+        term = ErrorTerm(quantity, S.One, variable)
+        self.terms.setdefault(of.name, []).append(term)
+        return term
+
+    def in_terms(self, expr: Expr) -> Expr:
+        """`expr` with an error term for each derivative of the loss that has one."""
+
+        def change(node: Expr) -> Expr:
+            if isinstance(node, Partial) and node.expression == self.loss:
+                options = (term.instead_of(node.variable) for term in self.terms.get(node.variable.name, ()))
+                return next((option for option in options if option is not None), node)
+            return node
+
+        return rewritten(expr, change)

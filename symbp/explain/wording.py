@@ -1,0 +1,83 @@
+"""From the algebra's terms to a formula for people: cases instead of guards, plain letters, few minus signs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from sympy import Add, Basic, Expr, Mul, S
+
+from symbp.explain import scopes
+from symbp.explain.algebra import Terms, canonical, expression, ordered
+from symbp.explain.notation import plain_indices
+from symbp.explain.scopes import Scope, bare, scope_of
+from symbp.explain.shortening import Shortener
+from symbp.network import Cases, Entry, Index, Indicator, Range
+from symbp.network.expressions import free_indices, rebuild, substitute
+
+
+def written(algebra: Shortener, expr: Expr, ranges: Iterable[Range], without: Expr | None = None) -> Expr:
+    """The short form of `expr`, at the indices of `ranges`."""
+    ranges = tuple(ranges)
+    scope = scope_of(ranges)
+    short = _by_cases(algebra, algebra.terms(expr, scope), scope, without)
+    own = {bare(i.name): i for i in [*free_indices(expr), *(r.index for r in ranges)]}
+    lettered = plain_indices(algebra.network, substitute(short, own), [index.name for index in own])
+    return _arranged(algebra, lettered)
+
+
+def _by_cases(algebra: Shortener, terms: Terms, scope: Scope, without: Expr | None) -> Expr:
+    """A case for the last or first step, wherever a term exists only there or only elsewhere."""
+    conditions = [base for m in terms for base, _ in ordered(m) if algebra.on_indices(base)]
+    for condition in sorted(conditions, key=canonical):
+        index, _, bound = condition.args
+        r = next((r for r in scope if r.index == index), None)
+        if r is None or bound.has(Index):
+            continue
+        inward = {"=": 0, "<=": 1, ">=": -1}.get(condition.relation)
+        if inward is None or (end := scopes.linear(bound + inward)) not in (r.lo, r.hi):
+            continue
+        rest = Range(index, r.lo, r.hi - 1) if end == r.hi else Range(index, r.lo + 1, r.hi)
+        there, elsewhere = scopes.pinned(scope, index, end), tuple(rest if s is r else s for s in scope)
+        first = _by_cases(algebra, algebra.terms(expression(terms), there, ((index.name, end),)), there, without)
+        other = _by_cases(algebra, algebra.terms(expression(terms), elsewhere), elsewhere, without)
+        return Cases(Indicator(index, "=", end), first, *(other.args if isinstance(other, Cases) else (1, other)))
+    short = algebra.shorten(terms, scope, without)
+    scales = {abs(c) for c in short.values()}
+    return expression(algebra.factored(short, scope) if len(scales) == 1 and scales != {1} else short)
+
+
+def _arranged(algebra: Shortener, expr: Basic) -> Expr:
+    """Sorted as SymPy would, which lets the printer choose the order."""
+    if not expr.args or isinstance(expr, Entry):
+        return expr
+    args = [_arranged(algebra, arg) for arg in expr.args]
+    if isinstance(expr, Mul):
+        return _guarded(algebra, _without_minus(args))
+    return _sorted(Add, args) if isinstance(expr, Add) else rebuild(expr, args)
+
+
+def _sorted(kind: type, args: Iterable[Expr]) -> Expr:
+    return kind(*sorted(args, key=lambda arg: (not arg.is_Number, canonical(arg))), evaluate=False)
+
+
+def _negated(term: Expr) -> Expr:
+    c, *rest = Mul.make_args(term) if Mul.make_args(term)[0].is_Number else (S.One, *Mul.make_args(term))
+    return _sorted(Mul, [-c][: c != -1] + rest)
+
+
+def _without_minus(factors: list[Expr]) -> list[Expr]:
+    """−(ŷ − y) is (y − ŷ); but 1 − b stays."""
+    if factors[0].is_negative and factors[0].is_Number:
+        for n, factor in enumerate(factors):
+            signs = sorted(bool(Mul.make_args(term)[0].is_negative) for term in Add.make_args(factor))
+            if signs == [False, True] and not any(term.is_Number for term in factor.args):
+                turned = _sorted(Add, map(_negated, factor.args))
+                return [-factors[0]][: factors[0] != -1] + [*factors[1:n], turned, *factors[n + 1 :]]
+    return factors
+
+
+def _guarded(algebra: Shortener, factors: list[Expr]) -> Expr:
+    """An entry past its last index is undefined even when multiplied by 0, so a guard becomes a case."""
+    guards = [f for f in factors if algebra.on_indices(f) and f.relation in ("<=", ">=")]
+    rest = _sorted(Mul, (f for f in factors if f not in guards))
+    return Cases(_sorted(Mul, guards), rest, 1, 0) if guards else rest
