@@ -8,7 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 from sympy import Expr
 
 from symbp.errors import DefinitionError
-from symbp.network.expressions import Apply, Binder, Derivative, Entry, entries, nodes
+from symbp.network.expressions import Apply, Binder, Derivative, Entry, entries, nodes, substitute
 from symbp.network.functions import Function
 from symbp.network.model import Quantity
 
@@ -34,9 +34,11 @@ class Graph:
         self.recurrent = frozenset(name for name in quantities if name in self.ancestors(name))
         self.order = self._sort()
         self.rank = {name: n for n, name in enumerate(self.order)}
-        # Error terms and updates: their definitions hold a derivative.
+        self._leads: dict[tuple[str, str], int | None] = {}
+        # Error terms and updates: what is defined by a derivative, or from something that is.
+        named = {n for n, q in quantities.items() if q.body is not None and q.body.has(Derivative)}
         self.backward = frozenset(
-            n for n, q in quantities.items() if q.body is not None and q.body.has(Derivative)
+            n for n in quantities if n in named or not named.isdisjoint(self.ancestors(n))
         )
 
     def uses(self, expr: Expr, inside: tuple[str, ...] = ()) -> tuple[Entry, ...]:
@@ -72,6 +74,30 @@ class Graph:
     def same_recurrence(self, a: str, b: str) -> bool:
         return a in self.ancestors(b) and b in self.ancestors(a)
 
+    def depth(self, name: str) -> int:
+        """A number that rises along every edge, except within a recurrence, whose members share it."""
+        return len(self.ancestors(name)) + (name not in self.ancestors(name))
+
+    def lead(self, name: str, source: str) -> int | None:
+        """The c such that `name[t]` is computed from `source[s]` only for s ≤ t + c, if the first indices keep step."""
+        if (name, source) not in self._leads:
+            self._leads[name, source] = self._longest_path(name, source)
+        return self._leads[name, source]
+
+    def _longest_path(self, name: str, source: str) -> int | None:
+        best: dict[str, int] = {}
+        pending = [(name, 0)]
+        while pending:
+            reader, lead = pending.pop()
+            for used in self._uses[reader]:
+                if self.reaches(source, used.name):
+                    if (shift := self._shift(reader, used)) is None:
+                        return None
+                    if used.name not in best or lead + shift > best[used.name]:
+                        best[used.name] = lead + shift
+                        pending.append((used.name, lead + shift))
+        return best.get(source)
+
     def _sort(self) -> tuple[str, ...]:
         """Sources first; within a recurrence, the order of one step."""
         now = {name: [e.name for e in used if not self._lags(name, e)] for name, used in self._uses.items()}
@@ -80,24 +106,28 @@ class Graph:
         except CycleError as error:
             raise DefinitionError("these definitions form a cycle: " + " → ".join(error.args[1])) from None
         # A recurrence moves as one block, after all that any of its members reads.
-        return tuple(sorted(within, key=lambda name: len(self.ancestors(name) | {name})))
+        return tuple(sorted(within, key=self.depth))
 
     def _lags(self, name: str, used: Entry) -> bool:
         """Whether `used` is an earlier step of the recurrence that `name` belongs to."""
-        ranges = self._quantities[name].ranges
         if not self.same_recurrence(name, used.name):
             return False
-        if not ranges or not used.indices:
-            raise DefinitionError(f"these definitions form a cycle: {name} → {used.name} → … → {name}")
-        step = {s: ranges[0].index for s in used.indices[0].free_symbols if s.name == ranges[0].index.name}
-        lag = (ranges[0].index - used.indices[0].xreplace(step)).expand()
-        if not lag.is_Integer or lag < 0 or self._rebinds(name, ranges[0].index.name):
+        if (shift := self._shift(name, used)) is None or shift > 0:
             raise DefinitionError(
                 f"{self._quantities[name].entry} is defined through {used}, which is computed from {name}: "
                 "a cycle, unless the first index steps back"
             )
-        return bool(lag > 0)
+        return shift < 0
 
-    def _rebinds(self, name: str, index: str) -> bool:
-        body = self._quantities[name].body
-        return any(isinstance(node, Binder) and node.range.index.name == index for node in nodes(body))
+    def _shift(self, name: str, used: Entry) -> int | None:
+        """The first index of `used` less that of its reader, if that is a constant."""
+        quantity = self._quantities[name]
+        if not quantity.ranges or not used.indices:
+            return None
+        step = quantity.ranges[0].index
+        if any(
+            isinstance(node, Binder) and node.range.index.name == step.name for node in nodes(quantity.body)
+        ):
+            return None
+        shift = (substitute(used.indices[0], {step: step}, True) - step).expand()
+        return int(shift) if shift.is_Integer else None

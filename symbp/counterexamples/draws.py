@@ -1,0 +1,92 @@
+"""Small, readable values for a point, which obey the network's assumptions. Each depends only on its name and the seed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+from hashlib import blake2b
+
+from sympy import Symbol
+
+from symbp.network import Network
+
+Key = tuple[str, tuple[int, ...]]
+
+
+class Draws:
+    def __init__(
+        self,
+        network: Network,
+        sizes: Mapping[str, int],
+        seed: int,
+        widest: int,
+        shape: Callable[[Key], list[range]],
+    ) -> None:
+        self.network, self.seed, self.widest, self.shape = network, seed, widest, shape
+        self.given = dict(sizes)
+        self.sizes: dict[str, int] = {}
+        self.entries: dict[Key, Fraction] = {}
+        self.reals: dict[Symbol, Fraction] = {}
+        self.functions: dict[str, dict[tuple[int, ...], tuple[Fraction, Fraction]]] = {}
+
+    def below(self, limit: int, *what: object) -> int:
+        return int.from_bytes(blake2b(repr((self.seed, what)).encode(), digest_size=8).digest()) % limit
+
+    def size(self, name: str) -> int:
+        if name not in self.sizes:
+            self.sizes[name] = self.given.get(name) or self._width(name)
+        return self.sizes[name]
+
+    def _width(self, what: object) -> int:
+        # Seeds 0 and 1 have equal sizes; the others mix them.
+        return self.widest if self.seed < 2 else 1 + self.below(self.widest, what)
+
+    def _number(self, what: object) -> Fraction:
+        """Quarters within ±2 at first. Later seeds try (0, 1), where most formulas are defined, and wider ranges."""
+        style = self.seed % 6
+        if style in (3, 5):
+            return Fraction(1 + self.below(15, what), 16)
+        magnitude = Fraction(1 + self.below(32 if style == 4 else 7, what), 4)
+        return magnitude if self.below(2, what, "sign") else -magnitude
+
+    def real(self, symbol: Symbol) -> Fraction:
+        return self.reals.setdefault(symbol, self._number(symbol.name))
+
+    def entry(self, key: Key) -> Fraction:
+        if key not in self.entries:
+            self.entries[key] = self._entry(key)
+        return self.entries[key]
+
+    def _entry(self, key: Key) -> Fraction:
+        name, indices = key
+        if self.network.quantities[name].role == "size":
+            return Fraction(self._width(key))
+        assumed = {a.property: a.axis for a in self.network.assumptions if a.name == name}
+        if "symmetric" in assumed:
+            key = name, indices[:-2] + tuple(sorted(indices[-2:]))
+        if "sums to one" in assumed:
+            axis = assumed["sums to one"] % len(indices)
+            others, places = (name, indices[:axis], indices[axis + 1 :]), self.shape(key)[axis]
+            if "binary" in assumed:
+                return Fraction(indices[axis] == places[self.below(len(places), others)])
+            shares = {place: 1 + self.below(4, others, place) for place in places}
+            return Fraction(shares[indices[axis]], sum(shares.values()))
+        if "binary" in assumed:
+            return Fraction("positive" in assumed or self.below(2, key))
+        return abs(self._number(key)) if "positive" in assumed else self._number(key)
+
+    def weights(self, function: str, place: tuple[int, ...]) -> tuple[Fraction, Fraction]:
+        """The two weights of one argument in the stand-in for an abstract function."""
+        known = self.functions.setdefault(function, {})
+        if place not in known:
+            a, b = (1 + self.below(8, function, place, n) for n in (0, 1))
+            known[place] = Fraction(a, 4), Fraction(b if b % 2 else -b, 16)
+        return known[place]
+
+    def describe(self, function: str) -> str:
+        weights = self.functions[function]
+        if len(weights) > 1:
+            a, b = (", ".join(f"{float(w[n]):g}" for _, w in sorted(weights.items())) for n in (0, 1))
+            return f"{function}(u) = 2 + sin(a·u + 1) + exp(b·u), a = ({a}), b = ({b})"
+        ((slope, rate),) = weights.values()
+        return f"{function}(u) = 2 + sin({float(slope):g}u + 1) + exp({float(rate):g}u)"

@@ -1,0 +1,285 @@
+"""The search for a zero: unfold as little as the claim needs, and split cases on index conditions.
+
+Every step replaces a term by an equal one or covers all cases, so the order of steps decides only whether
+a proof is found, never whether it is right.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import InitVar, dataclass
+from functools import lru_cache
+from threading import RLock
+
+from sympy import Expr
+
+from symbp.errors import DefinitionError
+from symbp.kernel import functions as fn
+from symbp.kernel.integers import (
+    NO_FACTS,
+    Facts,
+    contradictory,
+    facts_of,
+    implies,
+    is_integral,
+    knowing,
+    negation,
+    solve,
+)
+from symbp.kernel.normal import Normaliser, Scope
+from symbp.kernel.ring import (
+    GUARDS,
+    ONE,
+    Atom,
+    Exhausted,
+    Poly,
+    Stuck,
+    Workspace,
+    add,
+    atom,
+    multiply,
+    scale,
+    subtract,
+    work,
+)
+from symbp.kernel.sums import Substitution, within
+from symbp.network import Assumption, Binder, Cases, Claim, Entry, Indicator, Network, Size
+from symbp.network.expressions import free_indices, nodes
+
+BUDGET = 150_000  # units of work for each attempt; a unit is about one product of two terms
+SIDE_ROUNDS = 8  # how many definitions are opened to cancel a derivative, before it is itself unfolded
+Step = tuple[int, ...]
+_SEAL, _LOCK = object(), RLock()
+
+
+@dataclass(frozen=True)
+class Proof:
+    """The claim holds for all sizes and values at which both its sides are defined. Only `prove` makes one."""
+
+    claim: Claim
+    assumptions: tuple[Assumption, ...]
+    unfolded: frozenset[str]
+    seal: InitVar[object] = None
+
+    def __post_init__(self, seal: object) -> None:
+        if seal is not _SEAL:
+            raise TypeError("only the kernel makes proofs")
+
+
+def prove(network: Network, claim: Claim, budget: int = BUDGET) -> Proof:
+    """A proof, or `Stuck`. The claim may still be undefined everywhere: `verdicts.decide` rules that out."""
+    with _LOCK:
+        first = _Attempt(network, claim, budget)
+        try:
+            if first.succeeds():
+                return first.proof()
+            ragged = work.ragged
+            for backward, peel in [(True, True)] * ragged + [(False, ragged)] * first.met_recurrence:
+                if (other := _Attempt(network, claim, budget, backward, peel)).succeeds():
+                    return other.proof()
+        except DefinitionError as error:
+            raise Stuck(str(error)) from None
+        except RecursionError:
+            raise Exhausted("the formula is nested too deeply") from None
+    raise Stuck("the kernel's rules do not show them equal for all sizes")
+
+
+def _named(p: Poly) -> set[Atom]:
+    return set().union(*(a.named for m in p for a, _ in m))
+
+
+class _Attempt:
+    def __init__(
+        self, network: Network, claim: Claim, budget: int, backward: bool = True, peel: bool = False
+    ):
+        self.network, self.graph, self.claim = network, network.graph, claim
+        self.normal = Normaliser(network, backward)
+        self.met_recurrence = False
+        self.free: set[Atom] = set()
+        axes = {a: a.axis % max(1, len(network.quantities[a.name].ranges)) for a in network.assumptions}
+        fresh = Workspace(
+            budget,
+            assumed={(a.name, a.property): axis for a, axis in axes.items()},
+            axis_of=lambda a, axis: self.normal.axis(a.label, [dict(arg) for arg in a.args], axis),
+            conditional=_is_conditional(network, claim),
+            peel=peel,
+        )
+        vars(work).update(vars(fresh))
+
+    def proof(self) -> Proof:
+        used = tuple(a for a in self.network.assumptions if (a.name, a.property) in work.used)
+        return Proof(self.claim, used, frozenset(self.normal.opened), _SEAL)
+
+    def succeeds(self) -> bool:
+        scope = Scope({}, NO_FACTS)
+        for r in self.claim.all_ranges():
+            self.free.add(index := atom("index", r.index.name, integer=True))
+            facts = within(scope.facts, index, self.normal(r.lo, scope), self.normal(r.hi, scope))
+            scope = Scope(scope.indices | {r.index.name: index.poly}, facts)
+        condition = multiply(*(self.normal(c, scope) for c in self.claim.conditions))
+        domain: list[Poly] = []
+        sure = Scope(scope.indices, scope.facts, domain)
+        left, right = self.normal(self.claim.left, sure), self.normal(self.claim.right, sure)
+        # Both sides are defined, so each entry that they are sure to read is within its range.
+        known = (p for p in domain if is_integral(p) and all(self._is_free(a) for m in p for a, _ in m))
+        shared = {self._step(a) for a in _named(left)} & {self._step(a) for a in _named(right)}
+        facts, difference = knowing(scope.facts, known), subtract(left, right)
+        return all(
+            self._under(s(condition, f), s, difference, f, shared)
+            for s, f in self._pinned(facts, difference, condition)
+        )
+
+    def _under(self, condition: Poly, s: Substitution, p: Poly, facts: Facts, shared: set[Step]) -> bool:
+        """Whether p vanishes wherever the claim's condition holds."""
+        if not condition:
+            return True
+        p = s(p, facts)
+        if (guard := self._open_guard(condition)) is not None:
+            cases = self._cases(guard, facts, condition, p)
+            return all(self._under(t(condition, f), t, p, f, shared) for t, f in cases)
+        return self._without_derivatives(multiply(condition, p), facts, shared, self._rounds())
+
+    def _rounds(self) -> int:
+        return 2 * len(self.network.quantities) + SIDE_ROUNDS
+
+    def _without_derivatives(self, p: Poly, facts: Facts, shared: set[Step], rounds: int) -> bool:
+        """Unfold derivatives in order. One that came from two places may cancel instead, and is tried first."""
+        for left in range(rounds, 0, -1):
+            named = _named(p)
+            if not (partials := [a for a in named if a.kind == "partial"]):
+                break
+            if (guard := self._open_guard(p)) is not None:
+                cases = self._cases(guard, facts, p)
+                return all(self._without_derivatives(s(p, f), f, shared, left) for s, f in cases)
+            step = min(map(self._step, partials))
+            targets = frozenset(a for a in partials if self._step(a) == step)
+            self.met_recurrence |= any(
+                self.graph.ancestors(a.label[0]) & self.graph.recurrent for a in targets
+            )
+            part = {m: c for m, c in p.items() if any(a.named & targets for a, _ in m)}
+            p = subtract(p, part)
+            if step in shared and self._cancels(part, facts):
+                continue
+            part = Substitution({}, targets, self.normal.unfold)(part, facts)
+            shared = shared | ({self._step(a) for a in _named(part)} & {self._step(a) for a in named})
+            p = add(p, part)
+        return self._vanishes(p, facts, self._rounds())
+
+    def _cancels(self, p: Poly, facts: Facts) -> bool:
+        """`_vanishes`, on a share of the budget."""
+        reserve = work.budget * 2 // 3
+        work.budget -= reserve
+        try:
+            return self._vanishes(p, facts, SIDE_ROUNDS)
+        except Stuck:
+            return False
+        finally:
+            work.budget += reserve
+
+    def _vanishes(self, p: Poly, facts: Facts, rounds: int) -> bool:
+        """Open definitions, the latest first, until p is zero."""
+        p = self._off_corners(p, facts)
+        if not fn.factor(p)[0]:
+            return True
+        if (guard := self._open_guard(p)) is not None:
+            return all(self._vanishes(s(p, f), f, rounds) for s, f in self._cases(guard, facts, p))
+        defined = [
+            a for a in _named(p) if a.kind == "entry" and self.network.quantities[a.label].body is not None
+        ]
+        if not defined or not rounds:
+            return False
+        step = max(map(self._step, defined))
+        kinks = [a for kink in self.normal.kinks for a in _named(kink)]
+        unfold = Substitution(
+            {}, frozenset(a for a in defined + kinks if self._step(a) == step), self.normal.unfold
+        )
+        self.normal.kinks += [unfold(kink) for kink in self.normal.kinks if _named(kink) & unfold.targets]
+        spent = 3 if step[2] else 1  # a recurrence would unfold for ever
+        return self._vanishes(unfold(p, facts), facts, max(0, rounds - spent))
+
+    def _off_corners(self, p: Poly, facts: Facts) -> Poly:
+        """Drop each [q = 0] at which a ReLU was differentiated: those points are outside the domain."""
+        if not (zeros := frozenset(a for a in _named(p) if a.kind == "zero")):
+            return p
+        for kink in self.normal.kinks:
+            work.corners.update(a.shape for m in fn.is_zero(kink) for a, _ in m if a.kind == "zero")
+        return Substitution({}, zeros)(p, facts)
+
+    def _step(self, a: Atom) -> Step:
+        """When the atom's turn comes. Entries go latest first, and derivatives by this key, least first."""
+        if a.kind == "entry":
+            return 0, *self._place(a.label, a, 0)
+        if a.kind != "partial":
+            return ()
+        u, v, count = a.label
+        if self.normal.goes_backward(u):
+            return 3, *self._place(v, a, count)
+        return 2 if u in self.graph.recurrent else 1, *(-n for n in self._place(u, a, 0)), self.graph.rank[v]
+
+    def _place(self, name: str, a: Atom, position: int) -> tuple[int, int, int]:
+        """Where an entry stands in the order of computation; in a recurrence, h[t + 1] is after h[t]."""
+        offset = int(dict(a.args[position]).get((), 0)) if name in self.graph.recurrent else 0
+        return self.graph.depth(name), offset, self.graph.rank[name]
+
+    def _is_free(self, a: Atom) -> bool:
+        return all(v in self.free or v.kind == "size" for v in a.free)
+
+    def _open_guard(self, p: Poly) -> Atom | None:
+        """A condition on the claim's own indices and sizes."""
+        return min((a for a in _named(p) if a.kind in GUARDS and self._is_free(a)), default=None)
+
+    def _cases(self, guard: Atom, facts: Facts, *polys: Poly) -> Iterator[tuple[Substitution, Facts]]:
+        q = dict(guard.args[0])
+        failures = [[negation(q)], [negation(scale(q, -1))]][: 2 if guard.kind == "eq" else 1]
+        for case in (facts_of([guard]), *failures):
+            work.spend(50)
+            yield from self._pinned(knowing(facts, case), *polys)
+
+    def _pinned(self, facts: Facts, *polys: Poly) -> Iterator[tuple[Substitution, Facts]]:
+        """The facts, if they can hold, and a substitution that applies them: it solves the equations they force."""
+        if contradictory([dict(fact) for fact in sorted(facts)]):
+            return
+        values: dict[Atom, Poly] = {}
+        while pin := next(self._equations(facts), None):
+            variable, value = pin
+            put = Substitution({variable: value})
+            values = {v: put(old) for v, old in values.items()} | put.values
+            at_least_one = [subtract(value, ONE)] if variable.kind == "size" else []
+            facts = knowing(NO_FACTS, filter(any, [*(put(dict(fact)) for fact in facts), *at_least_one]))
+        guards = frozenset(a for p in polys for a in _named(p) if a.kind in GUARDS and self._is_free(a))
+        yield Substitution(values, guards), facts
+
+    def _equations(self, facts: Facts) -> Iterator[tuple[Atom, Poly]]:
+        sizes = {a for fact in facts for m, _ in fact for a, _ in m if a.kind == "size"}
+        for p in [*map(dict, sorted(facts)), *(subtract(size.poly, ONE) for size in sorted(sizes))]:
+            if implies(facts, scale(p, -1)):
+                variables = sorted((a for m in p for a, _ in m if a in a.free), key=lambda a: (a.kind, -a))
+                yield from ((v, value) for v in variables if (value := solve(p, v)) is not None)
+
+
+def _is_conditional(network: Network, claim: Claim) -> bool:
+    """Whether a sum may lack some or all of its terms, and so hide a zero denominator: Σ_{j≠i} 1/(n − 1)."""
+    names = {entry.name for side in (claim.left, claim.right) for entry in network.graph.uses(side)}
+    bodies = [network.quantities[name].body for name in names.union(*map(network.graph.ancestors, names))]
+    return any(_has_gaps(body, True) for body in bodies if body is not None) or any(
+        _has_gaps(side, False) for side in (claim.left, claim.right)
+    )
+
+
+@lru_cache(maxsize=1024)
+def _has_gaps(expr: Expr, summed: bool) -> bool:
+    if isinstance(expr, Binder):
+        length = expr.range.hi - expr.range.lo
+        least = length.xreplace(dict.fromkeys(length.atoms(Size, Entry), 1))
+        grows = all(c > 0 for term, c in length.as_coefficients_dict().items() if term != 1)
+        return not (least.is_Integer and least >= 0 and grows) or _has_gaps(expr.body, True)
+    conditions = [node for c, _ in expr.branches for node in nodes(c)] if isinstance(expr, Cases) else [expr]
+    for c in conditions if summed else ():
+        if (
+            isinstance(c, Indicator)
+            and free_indices(c)
+            and not c.has(Entry)
+            and (c is not expr or c.relation != "=")
+        ):
+            return True
+    return any(_has_gaps(arg, summed) for arg in expr.args)

@@ -1,0 +1,329 @@
+"""Sums over indices, and substitution. They share a file because each calls the other.
+
+A sum runs over all the integers; its range is a product of guards in its body. So deltas, bounds and
+conditions are one thing, and absorbing a delta leaves "the solved index is in range" behind by itself.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, groupby, permutations, product
+
+from symbp.kernel import functions as fn
+from symbp.kernel.integers import (
+    NO_FACTS,
+    Facts,
+    at_least_zero,
+    contradictory,
+    equals_zero,
+    facts_of,
+    implies,
+    knowing,
+    solve,
+)
+from symbp.kernel.ring import (
+    BINDERS,
+    GUARDS,
+    NONNEGATIVE,
+    ONE,
+    Atom,
+    Monomial,
+    Number,
+    Poly,
+    add,
+    atom,
+    freeze,
+    merge,
+    multiply,
+    number,
+    scale,
+    sign_of,
+    subtract,
+    work,
+)
+
+Indices = frozenset[Atom]
+LONGEST_WRITTEN_OUT = 16  # a sum with at most this many terms is expanded
+
+
+def new_index() -> Atom:
+    return atom("index", len(work.atoms), integer=True)
+
+
+@dataclass(frozen=True)
+class Substitution:
+    """Rebuilds normal forms with `values` for indices and sizes, and with `unfold` applied to `targets`."""
+
+    values: dict[Atom, Poly]
+    targets: frozenset[Atom] = frozenset()
+    unfold: Callable[[Atom, list[Poly], Facts], Poly] | None = None
+
+    def __call__(self, p: Poly, facts: Facts = NO_FACTS) -> Poly:
+        return add(*(scale(self._monomial(m, facts), c) for m, c in p.items()))
+
+    def _touches(self, a: Atom) -> bool:
+        return not (a.free.isdisjoint(self.values) and a.named.isdisjoint(self.targets))
+
+    def _monomial(self, m: Monomial, facts: Facts) -> Poly:
+        changed = [(a, e) for a, e in m if self._touches(a)]
+        kept: Poly = {tuple(power for power in m if power not in changed): 1}
+        guards = multiply(kept, *(self._atom(a, facts) for a, _ in changed if a.kind in GUARDS))
+        if self.targets and len(guards) == 1:  # the other factors matter only where the guards hold
+            facts = knowing(facts, facts_of(a for a, _ in next(iter(guards))))
+        rest = (fn.power(self._atom(a, facts), e) for a, e in changed if a.kind not in GUARDS)
+        return guards and multiply(guards, *rest)
+
+    def _atom(self, a: Atom, facts: Facts) -> Poly:
+        if a in self.values:
+            return self.values[a]
+        values = tuple((v, freeze(self.values[v])) for v in sorted(a.free) if v in self.values)
+        key = ("substitute", a, values, a.named & self.targets, facts, len(work.corners))
+        if key not in work.memo:
+            work.spend(1)
+            work.memo[key] = self._binder(a, facts) if a.kind in BINDERS else self._function(a, facts)
+        result: Poly = work.memo[key]
+        return result
+
+    def _binder(self, a: Atom, facts: Facts) -> Poly:
+        opened = [new_index() for _ in a.label]
+        inner = replace(self, values=self.values | {v: w.poly for v, w in zip(a.label, opened, strict=True)})
+        if a.kind == "sum":
+            return close(inner(dict(a.args[0]), facts), frozenset(opened), facts)
+        lo, hi = (self(dict(bound), facts) for bound in a.args[:2])
+        return bind(
+            a.kind, opened[0], lo, hi, inner(dict(a.args[2]), within(facts, opened[0], lo, hi)), facts
+        )
+
+    def _function(self, a: Atom, facts: Facts) -> Poly:
+        args = [self(dict(arg), facts) for arg in a.args]
+        if a.kind in GUARDS:
+            return (at_least_zero if a.kind == "ge" else equals_zero)(args[0], facts)
+        if a in self.targets and self.unfold and a.kind != "zero":
+            return self.unfold(a, args, facts)
+        if a.kind == "entry":
+            return fn.entry(a.label, args, a.integer)
+        if a.kind in ("sin", "cos", "erf"):
+            return fn.odd_or_even(a.kind, args[0])
+        return _REBUILD[a.kind](*args) if a.kind in _REBUILD else atom(a.kind, a.label, *args).poly
+
+
+_REBUILD: dict[str, Callable[..., Poly]] = {
+    "group": lambda p: p,
+    "exp": fn.exp,
+    "log": fn.log,
+    "sign": fn.sign,
+    "zero": fn.is_zero,
+    "power": fn.raised,
+}
+
+
+def within(facts: Facts, index: Atom, lo: Poly, hi: Poly) -> Facts:
+    return knowing(facts, [subtract(index.poly, lo), subtract(hi, index.poly)])
+
+
+def bind(kind: str, index: Atom, lo: Poly, hi: Poly, body: Poly, facts: Facts) -> Poly:
+    """A sum, a product or an `each` of `body` for index = lo..hi."""
+    if kind == "sum":
+        bounds = (at_least_zero(p, NO_FACTS) for p in (subtract(index.poly, lo), subtract(hi, index.poly)))
+        return close(multiply(body, *bounds), frozenset([index]), facts)
+    if kind == "product":
+        c, m = fn.factor(body)
+        if c > 0 and sign_of({m: 1}) > NONNEGATIVE:
+            return fn.exp(bind("sum", index, lo, hi, fn.log(body), facts))
+    (name,) = _bound_names(1, [a for p in (lo, hi, body) for m in p for a, _ in m])
+    return atom(kind, (name,), lo, hi, Substitution({index: name.poly})(body)).poly
+
+
+def _bound_names(count: int, parts: list[Atom]) -> list[Atom]:
+    """Standard names for bound indices, which nothing in `parts` uses: they go by the height of the binder."""
+    height = max((a.height for a in parts), default=0)
+    while True:
+        names = [atom("index", (height, n), integer=True) for n in range(count)]
+        if all(a.free.isdisjoint(names) for a in parts):
+            return names
+        height += 1
+
+
+def close(p: Poly, indices: Indices, facts: Facts) -> Poly:
+    """The sum of p over all integer values of `indices`."""
+    return add(*(scale(_close(m, indices, facts), c) for m, c in p.items())) if indices else p
+
+
+def _close(m: Monomial, indices: Indices, facts: Facts) -> Poly:
+    work.spend(2)
+    for a, _ in m:  # a delta that names an index is absorbed
+        for v in sorted(a.free & indices, reverse=True) if a.kind == "eq" else ():
+            if (value := solve(dict(a.args[0]), v)) is not None:
+                return close(Substitution({v: value})({m: 1}, facts), indices - {v}, facts)
+    for a in _inner_sums(m, indices):  # nested sums become one
+        opened = [new_index() for _ in a.label]
+        body = Substitution({v: w.poly for v, w in zip(a.label, opened, strict=True)})(dict(a.args[0]))
+        return close(multiply({merge(m, [(a, -1)]): 1}, body), indices.union(opened), facts)
+    if (simpler := _settle(m, indices, facts)) is not None:
+        return close(simpler, indices, facts)
+    outside: Poly = {tuple((a, e) for a, e in m if a.free.isdisjoint(indices)): 1}
+    return multiply(outside, *(_connected(part, own, facts) for part, own in _components(m, indices)))
+
+
+def _inner_sums(m: Monomial, indices: Indices) -> list[Atom]:
+    return [a for a, e in m if a.kind == "sum" and e >= 1 and not a.free.isdisjoint(indices)]
+
+
+def _settle(m: Monomial, indices: Indices, facts: Facts) -> Poly | None:
+    """The monomial with simpler guards: none that the others imply, and an equation where they force one."""
+    guards = [a for a, _ in m if a.kind in GUARDS and not a.free.isdisjoint(indices)]
+    if len(guards) == 2 * len(indices) and all(len(g.free & indices) == 1 for g in guards):
+        return None  # a plain box
+    if contradictory([*map(dict, sorted(facts)), *facts_of(guards)]):
+        return {}
+    for g in sorted(guards, key=lambda g: (g.order, g), reverse=True):
+        p, others = dict(g.args[0]), knowing(facts, facts_of(h for h in guards if h is not g))
+        if g.kind == "ge" and implies(others, p):
+            return {merge(m, [(g, -1)]): 1}
+        if g.kind == "ge" and implies(others, scale(p, -1)):
+            return multiply({merge(m, [(g, -1)]): 1}, equals_zero(p, NO_FACTS))
+    return None
+
+
+def _components(m: Monomial, indices: Indices) -> Iterator[tuple[Monomial, Indices]]:
+    """The sum is a product of smaller sums, one for each set of indices that the factors link."""
+    while indices:
+        own = frozenset([min(indices)])
+        while (wider := own.union(*(a.free & indices for a, _ in m if a.free & own))) != own:
+            own = wider
+        yield tuple((a, e) for a, e in m if a.free & own), own
+        indices -= own
+
+
+def _bounds(m: Monomial, v: Atom) -> tuple[Poly, Poly] | None:
+    """lo and hi, if the guards say of v just that lo ≤ v ≤ hi."""
+    guards = [dict(a.args[0]) for a, _ in m if a.kind == "ge" and v in a.free]
+    ends = {p.get(((v, 1),)): solve(p, v) for p in guards}
+    lo, hi = ends.get(1), ends.get(-1)
+    return None if len(guards) != 2 or lo is None or hi is None else (lo, hi)
+
+
+def _connected(m: Monomial, indices: Indices, facts: Facts) -> Poly:
+    for v in sorted(indices):
+        if (summed := _innermost(m, v, indices, facts)) is not None:
+            return close(summed, indices - {v}, facts)
+    terms = []
+    for n, c in _align(m, indices).items():
+        peeled = _peel(n, indices)
+        terms.append(scale(_name(n, indices) if peeled is None else close(peeled, indices, facts), c))
+    return add(*terms)
+
+
+def _innermost(m: Monomial, v: Atom, indices: Indices, facts: Facts) -> Poly | None:
+    """The monomial summed over v alone, if that gets rid of a sum."""
+    rest: Poly = {tuple((a, e) for a, e in m if v not in a.free): 1}
+    inner = tuple((a, e) for a, e in m if v in a.free)
+    body = [(a, e) for a, e in inner if a.kind != "ge"]
+    if bounds := _bounds(m, v):
+        lo, hi = bounds
+        gap = subtract(hi, lo)
+        if not body:
+            return multiply(rest, add(gap, ONE), at_least_zero(gap, facts))
+        if _sums_to_one(body, v, bounds):
+            return rest
+        if not any(gap) and gap.get((), 0) < LONGEST_WRITTEN_OUT:
+            places = (add(lo, number(n)) for n in range(int(gap.get((), 0)) + 1))
+            return add(*(Substitution({v: place})({m: 1}, facts) for place in places))
+    # The inner sum may cancel against a denominator, as the total of a softmax does.
+    if len(indices) > 1 and any(e < 0 and a.kind in ("sum", "group") for n in rest for a, e in n):
+        summed = multiply(rest, _close(inner, frozenset([v]), facts))
+        if not any(_inner_sums(n, indices) for n in summed):
+            return summed
+    return None
+
+
+def _sums_to_one(body: list[tuple[Atom, Number]], v: Atom, bounds: tuple[Poly, Poly]) -> bool:
+    (a, e), *others = body
+    if others or e != 1 or a.kind != "entry" or (key := (a.label, "sums to one")) not in work.assumed:
+        return False
+    axis = work.assumed[key]
+    places = [n for n, arg in enumerate(a.args) if any(v in b.free for m, _ in arg for b, _ in m)]
+    if (
+        places != [axis]
+        or dict(a.args[axis]) != v.poly
+        or not work.axis_of
+        or work.axis_of(a, axis) != bounds
+    ):
+        return False
+    work.used.add(key)
+    return True
+
+
+def _align(m: Monomial, indices: Indices) -> Poly:
+    """Shift or reflect the indices, so that the first entries by name have them bare."""
+    free = frozenset().union(*(a.free for a, _ in m))
+    named = [b for b in frozenset().union(*(a.named for a, _ in m)) if b.kind in ("entry", "partial")]
+    places = sorted(
+        (b.integer, str(b.label), n, dict(arg).get((), 0), arg)
+        for b in named
+        for n, arg in enumerate(b.args)
+        if all(x.free <= free for term, _ in arg for x, _ in term)
+    )
+    values, loose = {v: v.poly for v in indices}, sorted(indices)
+    moved = False
+    for *_, place in places:
+        p = Substitution(values)(dict(place)) if moved else dict(place)
+        for v in loose:
+            if (root := solve(p, v)) is not None:
+                loose.remove(v)
+                if p != v.poly:
+                    change = Substitution({v: add(root, scale(v.poly, p[((v, 1),)]))})
+                    values, moved = {u: change(value) for u, value in values.items()}, True
+                break
+    return Substitution(values)({m: 1}) if moved else {m: 1}
+
+
+def _peel(m: Monomial, indices: Indices) -> Poly | None:
+    """Move one bound by a step towards 1 ≤ i ≤ n, by [p ≥ 0] = [p − 1 ≥ 0] + [p = 0]."""
+    for g, _ in m:
+        if g.kind == "ge" and len(own := g.free & indices) == 1 and _bounds(m, v := min(own)):
+            p = dict(g.args[0])
+            lower = p[((v, 1),)] > 0
+            excess = p.get((), 0) + (lower and len(p) - (() in p) == 1)
+            if 0 < abs(excess) <= 2:
+                work.ragged = True
+                if not work.peel:
+                    return None
+                moved = add(p, number(-1 if excess > 0 else 1))
+                edge = equals_zero(p, NO_FACTS) if excess > 0 else scale(equals_zero(moved, NO_FACTS), -1)
+                return multiply({merge(m, [(g, -1)]): 1}, add(at_least_zero(moved, NO_FACTS), edge))
+    return None
+
+
+def _name(m: Monomial, indices: Indices) -> Poly:
+    """The sum as an atom, with the least of its forms under all namings of its indices."""
+    names = _bound_names(len(indices), [a for a, _ in m])
+    forms = {
+        freeze(Substitution({v: name.poly for v, name in zip(order, names, strict=True)})({m: 1}))
+        for order in _orders(m, indices)
+    }
+    least = min(forms)
+    if tuple((n, -c) for n, c in least) in forms:
+        return {}  # the sum is its own negative
+    return add(*(scale(_sum_atom(n, names), c) for n, c in least))
+
+
+def _orders(m: Monomial, indices: Indices) -> Iterator[Iterable[Atom]]:
+    """Orders of the indices; only those that stand in factors of the same shapes need to trade places."""
+    role = {v: sorted((a.shape, e) for a, e in m if v in a.free) if len(indices) > 1 else [] for v in indices}
+    alike = [list(run) for _, run in groupby(sorted(sorted(indices), key=role.__getitem__), role.__getitem__)]
+    if max(map(len, alike)) > 6:
+        return iter([chain(*alike)])
+    return (chain(*runs) for runs in product(*map(permutations, alike)))
+
+
+def _sum_atom(m: Monomial, names: list[Atom]) -> Poly:
+    ranges = [_bounds(m, v) for v in names]
+    plain = all(a.kind != "eq" and (a.kind != "ge" or len(a.free.intersection(names)) == 1) for a, _ in m)
+    occupied = plain and all(r and implies(NO_FACTS, subtract(r[1], r[0])) for r in ranges)
+    sign = sign_of({tuple((a, e) for a, e in m if a.kind != "ge"): 1})
+    made = atom("sum", tuple(names), {m: 1}, sign=sign if occupied else min(sign, NONNEGATIVE))
+    if occupied:
+        work.memo["occupied", made] = True
+    return made.poly
