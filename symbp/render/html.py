@@ -1,4 +1,4 @@
-"""A check's report as a page: the author's formulas, a mark on each step, and the repair beside each mistake."""
+"""A check's report as a page: the author's formulas, each step marked, the repair beside each mistake."""
 
 from __future__ import annotations
 
@@ -111,7 +111,7 @@ class _Section:
         right = _tag("span", "right", mathml(f"{{}}{step.sign}{{}}"), _formula(step.right), condition)
         formula = right if continues else _tag("span", "left", _formula(step.left)) + right
         comment = self.comments.get(id(step)) or _sentence(step.reason) + _sentence(step.advice, "advice")
-        where = " ".join(filter(None, [step.tag and f"({step.tag})", story.line_name(step.place)]))
+        where = " · ".join(filter(None, [story.label(step), story.line_name(step.place)]))
         classes = f"{step.verdict} continues" if continues else step.verdict
         return _row(classes, step.verdict, where, formula, comment, self.target(step))
 
@@ -128,7 +128,13 @@ def _row(classes: str, verdict: str, where: str, formula: str, comment: str, tar
     mark = _tag("span", "mark", _MARKS[verdict], " ", _tag("span", "verdict", verdict))
     margin = _tag("div", "margin", mark, _tag("span", "where", text(where)))
     aside = _tag("div", "comment", comment) if comment else ""
-    return _tag("div", f"step {classes}", margin, _tag("div", "formula", formula), aside, id=target)
+    return _tag(
+        "div",
+        f"step {classes}",
+        margin,
+        _tag("div", "body", _tag("div", "formula", formula), aside),
+        id=target,
+    )
 
 
 def _comments(mistake: Mistake, cause: Step | None = None) -> Iterator[tuple[Step, str]]:

@@ -20,7 +20,7 @@ from symbp.explain.repair.paths import forgotten_paths, short_form
 from symbp.explain.repair.probes import Probes, close
 from symbp.explain.repair.trees import Edit, Kind, flattened, scaled, weight
 from symbp.kernel import Proof
-from symbp.network import Claim, Network
+from symbp.network import Claim, Derivative, Entry, Network
 from symbp.network.expressions import add, free_indices, multiply
 from symbp.verdicts import decide
 
@@ -96,9 +96,11 @@ class _Search:
             forgotten_paths(network, claim, probes),
             fitter.edits(),
         )
+        circular = not isinstance(claim.left, Entry | Derivative) or claim.right.has(claim.left)
         seen, near = {claim.left, claim.right}, []
         for edit in chain.from_iterable(islice(stage, budget) for stage in stages):
-            if edit.result in seen:
+            # A right side that names the left one is true, and no help.
+            if edit.result in seen or (not circular and edit.result.has(claim.left)):
                 continue
             seen.add(edit.result)
             if (value := probes.first(edit.result)) is None:

@@ -53,7 +53,8 @@ class Editor:
             (S.NegativeOne,),
             negated(self.claim.right),
         )
-        for site in self.sites[1:]:
+        # Where either of two signs would do, the later one is the likelier to be wrong.
+        for site in sorted(self.sites[1:], key=lambda site: site.position == 0):
             if site.is_term and not site.under(Sum):
                 words = "{0} has the wrong sign" if site.under(Add) else "the sign of {0} inside {1} is wrong"
                 assert site.parent is not None

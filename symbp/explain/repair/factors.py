@@ -49,7 +49,9 @@ class Fitter:
         self.claim, self.probes = claim, probes
         self.vocabulary = Vocabulary(network, claim)
         self.sites = [site for site in sites(claim.right, claim.all_ranges()) if not site.under(Derivative)]
-        self.terms = [site for site in self.sites if site.is_term][:_MOST_SITES]
+        self.terms = [
+            site for site in self.sites if site.is_term and not (site.parent and site.node.is_number)
+        ][:_MOST_SITES]
         self._needed: dict[tuple[Site, Expr], Values] = {}
 
     def numbers(self) -> Iterator[Edit]:

@@ -32,7 +32,7 @@ def whole_tex(network: Network, entry: Entry) -> str:
     labels = entry.indices[: network.quantities[entry.name].labels]
     running = [Index(f"#{n}", 1) for n in range(len(entry.indices) - len(labels))]
     whole = over(Each, Entry(entry.name, *labels, *running), [index.range for index in running])
-    written = TexPrinter(network).whole(whole)
+    written = re.sub(" ([+-]) ", r"\1", TexPrinter(network).whole(whole))
     # Brackets that only held the indices off, as in (W_f)_{ij}.
     held = re.fullmatch(r"\(([^()]*)\)|\[([^\[\]]*)\]", written)
     return held[1] or held[2] if held else written
