@@ -89,7 +89,7 @@ class Assembler:
         a, b = self.alike(left, right)
         return self.define(f"{instruction} {a}, {b.text}", a.element, a.lanes)
 
-    # "contract" lets a product and a sum become one instruction. Nothing else is relaxed, so NaN and ∞ survive.
+    # "contract" lets a product and a sum become one instruction. No more is relaxed, so NaN and ∞ survive.
 
     def add(self, left: Operand, right: Operand) -> Value:
         return self.binary("fadd contract", left, right)

@@ -19,6 +19,8 @@ from symbp.training.compiled.programs import Method, Program, prediction_program
 from symbp.training.plan import Plan
 
 ALIGNMENT = 64
+# A batch whose samples times the workspace's floats exceed this may take too long to wait for after Ctrl-C.
+LONG_BATCH = 10**9
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Workspace:
         memory = np.zeros(compiled.layout.size * dtype.itemsize + ALIGNMENT, np.uint8)
         start = -memory.ctypes.data % ALIGNMENT
         self.memory, self.address = memory, memory.ctypes.data + start
+        self.size = compiled.layout.size
         self.views: dict[str, Floats] = {}
         for read in self.program.state:
             place = compiled.layout.places[read.array]
@@ -60,13 +63,19 @@ class Workspace:
             view[...] = arrays[name]
         addresses = [arrays[read.array].ctypes.data for read in self.program.data]
         data = (ctypes.c_void_p * (len(addresses) + 1))(*addresses)
-        where = (
-            (None, rows.start, len(rows))
-            if isinstance(rows, range)
-            else (rows.ctypes.data, 0, rows.shape[-1])
-        )
+        where = (None, rows.start, len(rows)) if isinstance(rows, range) else (rows.ctypes, 0, rows.shape[-1])
         how = descent.batch_size, descent.learning_rate, descent.momentum, descent.weight_decay
-        self.function(self.address, data, result.ctypes.data, *where, passes, *how)
+        stop = ctypes.c_bool()
+        arguments = self.address, data, result.ctypes, ctypes.byref(stop), *where, passes, *how
+        if descent.batch_size * self.size < LONG_BATCH:
+            self.function(*arguments)
+            return
+        running = machine.aside(self.function, *arguments)
+        try:
+            running.result()
+        finally:
+            stop.value = True
+            running.result()
 
 
 class NumbaBackend:

@@ -53,7 +53,7 @@ def _clamped(a: Assembler, x: Value, low: float, high: float) -> Value:
 
 
 def _rounder(a: Assembler) -> float:
-    """Adding this rounds a float to a whole number k, and leaves the biased exponent of 2^k in the low bits."""
+    """Adding this rounds a float to a whole k, and leaves the biased exponent of 2^k in the low bits."""
     kind = FORMATS[a.real]
     return 1.5 * 2.0**kind.mantissa + kind.bias
 

@@ -37,7 +37,7 @@ def readers(statements: Iterable[Statement]) -> Counter[str]:
 def fused(
     statements: Sequence[Statement], kept: Collection[str], held: frozenset[Axis] = frozenset()
 ) -> tuple[Statement, ...]:
-    """The statements, less the arrays that are better computed in place. Those in `kept` are read elsewhere."""
+    """The statements, less the arrays better computed in place. Those in `kept` are read elsewhere."""
     result = list(statements)
     for n, statement in enumerate(result):
         if isinstance(statement, Repeat):

@@ -19,9 +19,10 @@ WORKSPACE = Value("%workspace", "ptr")
 DATA = Value("%data", "ptr")  # the address of each of the program's data arrays
 RESULT = Value("%result", "ptr")  # each pass's loss, or the predictions
 ORDER = Value("%order", "ptr")  # the samples of each pass; if null, they are FIRST, FIRST + 1, ...
+STOP = Value("%stop", "ptr")  # a flag by which another thread may cut a large batch short
 FIRST, SAMPLES, PASSES, BATCH = (Value(f"%{name}", INDEX) for name in ("first", "samples", "passes", "batch"))
 RATE, INERTIA, SHRINKAGE = (Value(f"%{name}", "double") for name in ("rate", "momentum", "decay"))
-ARGUMENTS = (WORKSPACE, DATA, RESULT, ORDER, FIRST, SAMPLES, PASSES, BATCH, RATE, INERTIA, SHRINKAGE)
+ARGUMENTS = (WORKSPACE, DATA, RESULT, STOP, ORDER, FIRST, SAMPLES, PASSES, BATCH, RATE, INERTIA, SHRINKAGE)
 
 C_TYPES = {"ptr": ctypes.c_void_p, INDEX: ctypes.c_int64, "double": ctypes.c_double}
 Signature = ctypes.CFUNCTYPE(None, *(C_TYPES[argument.element] for argument in ARGUMENTS))
@@ -88,9 +89,9 @@ class _Kernel:
         a, size = self.a, self.program.samples.length
 
         def block(done: Value, totals: list[Value]) -> list[Value]:
-            return [
-                self._block(number, a.binary("add", start, done), self._count(done, count, size), totals[0])
-            ]
+            stopped = a.define(f"load volatile i1, {STOP}", "i1")
+            samples = a.select(stopped, constant(0, INDEX), self._count(done, count, size))
+            return [self._block(number, a.binary("add", start, done), samples, totals[0])]
 
         return a.loop(count, size, block, [total])[0]
 

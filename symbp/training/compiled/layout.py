@@ -87,7 +87,7 @@ def _repeats(held: frozenset[Axis]) -> int:
 def _strides(axes: tuple[Axis, ...], contiguous: int, vectors: Vectors) -> tuple[tuple[int, ...], int]:
     """The strides, and the whole size."""
     strides, size = [0] * len(axes), 1
-    for n in sorted(reversed(range(len(axes))), key=lambda n: n != contiguous):
+    for n in sorted(range(len(axes)), key=lambda n: (n != contiguous, -n)):
         if axes[n].length == 1:
             continue
         # Rows a large power of two apart would all fall into the same few sets of the cache.

@@ -59,7 +59,7 @@ class Loops:
     def sweep(
         self, axis: Axis | None, lanes: int, group: int, visit: Visit, carried: Sequence[Value] = ()
     ) -> list[Value]:
-        """Visit an axis, `group` spots of `lanes` positions at a time. Past a run-time limit lie spare rows."""
+        """Visit an axis, `group` spots of `lanes` positions at a time. Spare rows lie past a limit."""
         length, step = axis.length if axis else 1, lanes * group
 
         def whole(base: Value, values: list[Value]) -> Sequence[Value] | None:

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import marshal
 from collections.abc import Callable
-from functools import cache
+from concurrent.futures import Future, ThreadPoolExecutor
 from hashlib import sha256
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 from llvmlite import binding
@@ -20,31 +20,42 @@ from symbp.training.compiled import store
 from symbp.training.compiled.kernel import NAME, Signature
 from symbp.training.compiled.processor import Vectors
 
-
-@cache
-def _generator() -> Any:
-    with global_compiler_lock:
-        return JITCPUCodegen("symbp")
+T = TypeVar("T")
 
 
-def host_vectors(itemsize: int) -> Vectors:
-    triple, _, features = _generator().magic_tuple()
-    return Vectors.of(triple, features, itemsize)
-
+with global_compiler_lock:
+    _generator = JITCPUCodegen("symbp")
 
 # Machine code is never unloaded, so each text is loaded once.
 _loaded: dict[str, Callable[..., None]] = {}
 
 
+def host_vectors(itemsize: int) -> Vectors:
+    triple, _, features = _generator.magic_tuple()
+    return Vectors.of(triple, features, itemsize)
+
+
+def aside(function: Callable[..., T], *arguments: Any) -> Future[T]:
+    """Start a call in another thread. Python hears Ctrl-C while it waits, but not inside machine code."""
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(function, *arguments)
+    pool.shutdown(wait=False)
+    return future
+
+
 def load(source: str) -> Callable[..., None]:
     """The compiled function. It is cached under its whole text, so a cached one is never out of date."""
-    compiler = numba.__version__, binding.llvm_version_info, _generator().magic_tuple()
+    return aside(_load, source).result()
+
+
+def _load(source: str) -> Callable[..., None]:
+    compiler = numba.__version__, binding.llvm_version_info, _generator.magic_tuple()
     key = sha256(f"{compiler}{source}".encode()).hexdigest()
     with global_compiler_lock:
         if key not in _loaded:
             name = f"{NAME}_{key}"
             if content := store.read(key):
-                library = _generator().unserialize_library(marshal.loads(content))
+                library = _generator.unserialize_library(marshal.loads(content))
             else:
                 library = _compile(name, source.replace(NAME, name))
                 store.write(key, marshal.dumps(library.serialize_using_object_code()))
@@ -56,7 +67,7 @@ def _compile(name: str, source: str) -> Any:
     module = binding.parse_assembly(source)
     module.triple = binding.get_process_triple()
     module.verify()
-    library = _generator().create_library(name)
+    library = _generator.create_library(name)
     library.enable_object_caching()
     library.add_llvm_module(module)
     library.finalize()

@@ -22,9 +22,9 @@ FIRST_CACHE = 32 * 1024
 class Tiling:
     """A tile is `rows` positions on `row_axis` by `columns` vectors of `lanes` entries on `column_axis`.
 
-    If there is an axis `along`, the fold runs along it in whole vectors, one for each entry of the tile, and
-    their lanes are joined at the end. A fold takes `unroll` positions of its last axis at a time, and deals them
-    to `split` partial results.
+    If there is an axis `along`, the fold runs along it in whole vectors, one for each entry of the tile,
+    and their lanes are joined at the end. A fold takes `unroll` positions of its last axis at a time, and
+    deals them to `split` partial results.
     """
 
     cycles: float
