@@ -10,7 +10,7 @@ from symbp.notes.syntax import tree
 from symbp.notes.syntax.items import INFIXES, SCRIPTS, THIN, WIDE, Item, has, span_of, split
 from symbp.notes.syntax.tokens import UnreadableError
 from symbp.notes.syntax.tree import Node, RelationKind
-from symbp.notes.syntax.vocabulary import ARITHMETIC_WORDS, LINKING_WORDS, OTHERWISE
+from symbp.notes.syntax.vocabulary import ARITHMETIC_WORDS, COMMON_WORDS, LINKING_WORDS, OTHERWISE
 
 if TYPE_CHECKING:
     from symbp.notes.syntax.expressions import Parser
@@ -32,7 +32,7 @@ class Piece:
 
     @property
     def words(self) -> str:
-        return " ".join(item.text for item in self.before if item.kind == "words")
+        return " ".join(item.text for item in self.before if item.kind in ("words", "name"))
 
     @property
     def relates(self) -> bool:
@@ -68,6 +68,10 @@ def split_pieces(items: list[Item]) -> list[Piece]:
 def _separates(item: Item, last: Item | None, following: Item | None) -> bool:
     if item.kind == ".":
         return following is None or last is None or following.gap >= THIN or following.kind in ("words", "&")
+    if item.kind == "name" and last is None and following is not None and following.gap >= THIN:
+        # An instruction before the statement: `\text{update}\ m = ...`.
+        upright = item.font == "roman" and item.text.isalpha() and item.text.lower() not in COMMON_WORDS
+        return upright and len(item.text) > 3 and following.kind in ("letter", "name", "accent", "fraction")
     if item.kind != "words":
         return item.kind in (",", ";", ":", "stop")
     if LINKING_WORDS.match(item.text.lstrip("(,;. ")):

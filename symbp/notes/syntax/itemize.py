@@ -98,6 +98,13 @@ class _Reader:
             self.gap = SPACE
         if text in _SIMPLE:
             self._add(*_SIMPLE[text], token.span)
+        elif text == "{" and self._lost_limit():
+            self.stream.push([token])
+            group = self._argument(token)
+            self.slips.append(
+                Slip(group.span, f"`{group.span.text}` has lost its `_`", "_" + group.span.text)
+            )
+            self._add("_", "", group.span, group.inner).marked = True
         elif text == "{":
             self.stream.push([token])
             group = self._argument(token)
@@ -111,6 +118,10 @@ class _Reader:
             self._add("unknown", "}", token.span)
         elif text not in (PARAGRAPH, "$"):
             self._add("words" if text.isalpha() else "unknown", text, token.span)
+
+    def _lost_limit(self) -> bool:
+        """Whether the brace just read starts the limit of `\\sum{j=1}`; Markdown editors eat underscores."""
+        return has(self.items[-1:], "big") and self.stream.peek(1) == "=" and self.stream.peek(3) == "}"
 
     def _argument(self, command: Token) -> Item:
         """The next argument as a group: braces, or one token with the arguments that it takes itself."""
@@ -145,6 +156,8 @@ class _Reader:
                 break
             ahead += token.text
         match = re.match(r"\([\w+,-]+\)|\[[\w+,-]+\]|-\d+(?![.\d])|-[a-z](?![\w(^])|\d\d+(?![.\d])", ahead)
+        word = re.match(r"[a-z]{3,}", ahead)
+        match = word if word and word.group() in words.COMMON_WORDS else match
         return [self.stream.pop() for _ in match.group()] if match else []
 
     def _appearance(self, token: Token) -> bool:
@@ -320,6 +333,12 @@ class _Reader:
         name = token.text[1:].lower()
         if name in words.FUNCTIONS or name == "arg":
             self._add("function", words.FUNCTIONS.get(name, name), token.span).marked = True
+        elif token.text in ("\\T", "\\tran", "\\trans", "\\transpose"):
+            # Sites define these as the mark or as the whole superscript.
+            if self.items:
+                self._add("^", "", token.span, [Item("letter", "top", token.span)])
+            else:
+                self._add("letter", "top", token.span)
         else:
             self._add("unknown", token.text, token.span)
 

@@ -90,6 +90,14 @@ def _is_idle(group: Item, before: Item | None, after: list[Item]) -> bool:
     if after and after[0].kind in SCRIPTS:
         prefixed = inner[0].kind in ("partial", "nabla", "big") or inner[0].text in ("Delta", "d")
         return prefixed and not has(inner, "sign")
+    # `w{hj}` may have lost its `_`, which only the whole document can tell.
+    tight = before is not None and before.kind in ("letter", "accent") and not group.gap
+    if (
+        tight
+        and len(inner) < 4
+        and all(item.kind == "letter" and len(item.text) == 1 and not item.font for item in inner)
+    ):
+        return False
     depth, terms = 0, False
     for item in inner:
         depth += (item.kind == "open") - (item.kind == "close")

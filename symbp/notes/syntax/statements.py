@@ -37,6 +37,8 @@ class Parsed:
 def read_statements(items: list[Item], span: Span, slips: list[Slip], previous: Node | None) -> Parsed:
     """The statements of one formula. `previous` is the side that a leading `=` goes on from."""
     reader = _Reader(Parser([], span, slips), previous)
+    if len(items) == 1 and items[0].kind in INFIXES:
+        return Parsed((), previous)  # a sign that the prose talks about
     rows = read_rows(items)
     for n, row in enumerate(rows):
         reader.read(row, rows[n + 1] if n + 1 < len(rows) else None)
@@ -245,7 +247,8 @@ def _is_range(node: Node) -> bool:
 
 def _looks_like_range(items: list[Item]) -> bool:
     left, *rest = split(items, "relation")
-    inner = [part for side in rest for item in side for part in (item, *item.inner)]
+    member = any(item.text == "in" for item in items)
+    inner = [part for side in rest for item in side for part in (item, *item.inner * member)]
     dotted = has(inner, "dots") or any(item.text == "to" for item in items)
     return dotted and bool(left) and all(item.kind in ("letter", ",", "prime") for item in left)
 

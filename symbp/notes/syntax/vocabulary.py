@@ -197,9 +197,20 @@ COMBINING = {"\u0302": "\\hat", "\u0304": "\\bar", "\u0305": "\\bar", "\u0303": 
     "\u0307": "\\dot",
 }
 
+# Words that are never meant as products of letters.
+COMMON_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """net out output input target bias loss cost error err total old new prev next hidden grad logits logit
+        score scores label pred true batch size weight weights mask mean var std sum norm rate lr data reg
+        gate cell eps scale shift max min avg act layer delta alpha beta gamma theta sigma upstream local""",
+    )
+)
+
 # Words inside formulas.
 CONDITION_WORDS = re.compile(
-    r"\b(?:if|when|whenever|for|provided|assuming|unless|case|at|otherwise|else)\b|当|若|如果|对于|对所有|对任意|时$",
+    r"^\W*(?:\w+\W+){0,2}(?:if|when|whenever|for|provided|assuming|unless|case|at|otherwise|else)\b"
+    r"|当|若|如果|对于|对所有|对任意|时\W*$",
     re.IGNORECASE,
 )
 OTHERWISE = re.compile(

@@ -11,17 +11,9 @@ from symbp.notes.syntax import tree
 from symbp.notes.syntax.document import Document, Formula
 from symbp.notes.syntax.tree import Node, Operator, Slip
 from symbp.notes.syntax.unparse import unparse
+from symbp.notes.syntax.vocabulary import COMMON_WORDS
 
-# Words that are never meant as products of letters.
-_COMMON = frozenset(
-    re.findall(
-        r"\w+",
-        """net out output input target bias loss cost error err total old new prev next hidden grad logits logit
-        score scores label pred true batch size weight weights mask mean var std sum norm rate lr data reg
-        gate cell eps scale shift max min avg act layer delta alpha beta gamma theta sigma upstream local""",
-    )
-)
-_LABELS = frozenset({"in", "tot", "obs", "hid", "emb", "ce", "mse"})  # the same, in scripts
+_LABELS = frozenset({"in", "tot", "obs", "hid", "emb", "ce", "mse"})  # words in scripts only
 _INDEX_LETTERS = frozenset("ijklmn")
 
 
@@ -114,10 +106,10 @@ class _Usage:
         unknown = set(text) - (self.indices if in_script else self.alone)
         if in_script:
             spoken = len(text) > 2 and bool(re.search("[aeouy]", text.lower())) and len(unknown) > 1
-            return (text.lower() in _COMMON | _LABELS and (len(text) > 2 or bool(unknown))) or spoken
+            return (text.lower() in COMMON_WORDS | _LABELS and (len(text) > 2 or bool(unknown))) or spoken
         if text[0] == "d" and len(text) == 2:
             return False
-        if text.lower() in _COMMON and (len(text) > 2 or unknown):
+        if text.lower() in COMMON_WORDS and (len(text) > 2 or unknown):
             return True
         if text in self.named:
             return len(unknown) > (len(text) == 2 and not text.isupper()) or (
@@ -183,9 +175,8 @@ class _Joiner:
             operators += ["tight"] * (len(parts) - 1)
             factors += parts
         n = 0
-        while n < len(operators):
-            mended = None if in_script else self._mend(factors[n], operators[n], factors[n + 1])
-            if mended:
+        while n < len(operators) and not in_script:
+            if mended := self._mend(factors[n], operators[n], factors[n + 1]):
                 factors[n : n + 2] = [mended]
                 del operators[n]
             else:
@@ -195,18 +186,39 @@ class _Joiner:
     def _run(self, letters: list[Node], text: str, in_script: bool) -> list[Node]:
         """A run's factors, with its words joined. A leading d stays apart, and so may a single factor."""
         is_word = self.usage.is_word
-        if not in_script and text[:1] == "d" and text.lower() not in _COMMON:
+        if not in_script and text[:1] == "d" and text.lower() not in COMMON_WORDS:
             rest = text[1:]
-            if rest in self.usage.named or rest.lower() in _COMMON or rest[:1].isupper() or len(rest) == 1:
+            if (
+                rest in self.usage.named
+                or rest.lower() in COMMON_WORDS
+                or rest[:1].isupper()
+                or len(rest) == 1
+            ):
                 return [letters[0], *self._run(letters[1:], rest, in_script)]
-        if len(text) > 3 and not in_script and text not in self.usage.named and text.lower() not in _COMMON:
+        if (
+            len(text) > 3
+            and not in_script
+            and text not in self.usage.named
+            and text.lower() not in COMMON_WORDS
+        ):
             if text[1:] in self.usage.named and text[0] in self.usage.alone and is_word(text[1:], False):
                 return [letters[0], _word(letters[1:], text[1:])]
         return [_word(letters, text)] if is_word(text, in_script) else letters
 
+    def _subscripted(self, base: tree.Symbol, sub: Node, written: Node) -> Node:
+        mended = tree.Scripted(base, sub, span=base.span.to(written.span))
+        self.slips.append(Slip(mended.span, f"`{mended.span.text}` has lost its `_`", unparse(mended)))
+        return mended
+
     def _mend(self, left: Node, operator: Operator, right: Node) -> Node | None:
         """`v_ih` or `\\beta{j}`, where the document has `v_{ih}` or `\\beta_j` and no quantity h or j."""
         letter, usage = _letter(right), self.usage
+        if isinstance(left, tree.Symbol) and isinstance(right, tree.Bracket) and not right.bracket:
+            return (
+                self._subscripted(left, right.body, right)
+                if usage.scripted[left, _spelling(right.body)]
+                else None
+            )
         raised = (
             right.sup if isinstance(right, tree.Scripted) and right.base is letter and not right.sub else None
         )

@@ -1,0 +1,292 @@
+"""What sentences say that symbols are, and which conventions they announce."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from symbp.notes.prose import phrases
+from symbp.notes.prose.phrases import NEGATION, SUPPOSITION
+from symbp.notes.prose.phrases import FactKind as FactKind
+from symbp.notes.prose.wording import HAN, TERM, Wording, named, wording
+from symbp.notes.syntax import Document, Sentence, Span, tree
+from symbp.notes.syntax.tree import Node
+from symbp.notes.syntax.vocabulary import OPERATORS, UNICODE
+
+
+@dataclass(frozen=True)
+class Fact:
+    """One thing that a sentence says. Subjects are the trees of what it names (`f`, `f(x)`, `y_i`, `h_0`)."""
+
+    kind: FactKind
+    value: str
+    subjects: tuple[Node, ...]
+    objects: tuple[Node, ...]
+    span: Span  # of the sentence
+    position: int  # how many formulas come before the sentence
+    section: int
+    negated: bool = False  # "A is not symmetric", "need not be one-hot"
+
+
+_AND = r"(?:,? and |, ?|和|与|及|以及)"
+_TERMS = re.compile(f"{TERM}(?:{_AND}{TERM}){{0,20}}")
+_ADVERBS = (
+    r"(?:(?:not|also|all|both|just|simply|still|always|now|here|again|each|then|itself|only|necessarily) )*"
+)
+_IS = re.compile(
+    rf"(?: ?\([^()]{{0,30}}\))?(?: {_ADVERBS}(?:, which |which )?(?:(?:will|must|need|shall|should|may|can|to) {_ADVERBS})?"
+    rf"(?:(?:is|are|be|being|stays?|remains?)(?:n't)? {_ADVERBS}"
+    rf"(?:(?:left|taken|assumed|chosen|treated|defined|held|kept|called|set|encoded|given)(?: as| to be| to| by)? )?"
+    rf"|(?:to )?(?:denotes?|represents?|means?|stands? for|refers? to|holds?) |as |for (?=the ))"
+    r"|,? which (?:is|are) |, (?=(?:the|an?) )| ?[:|] ?| [-–—] | ?\((?=the |an? )"
+    r"|[就都均则也仍还并]?(?:分别|依次|可以|一律|统一)?(?:不是|不一定是|未必是|不必是|并非|是|为|表示|代表|指的是|指|称为|叫做?|作为|取为?|采用|选用|使用|用|即)"
+    r"|(?=对称|固定|不对称|满足))"
+)
+_NAMES = re.compile(r"(?: (?:is|are|be|by|as)|[都均]?(?:是|为|记为|记作|记做|用|取|设为)|:) ?$")
+_CLAUSE_END = re.compile(r"[,;:.()|!?]")
+_COMPLEMENT = re.compile(
+    r" (?:of(?! ones)|to|for|from|with|in|on|at|by|that|which|whose|we|used|applied|and|but|so|as|between|w\.r\.t|because"
+    r"|since|where|when|if|here|throughout|everywhere|too)\b|且|并|而"
+)
+_PREPOSITION = re.compile(
+    r"(?<!entry )(?<!entries )(?<!element )(?<!elements )(?<!component )(?<!components )(?<!think )"
+    r"\b(?:of|to|in|on|at|by|from|over|between|w\.r\.t\.?|wrt|than|times|plus|minus) "
+    r"(?:(?!and |where |that |but |so )[a-z-]+ ){0,2}$|(?:对|关于|第|对于)$"
+)
+_NOT_THE_INPUT = re.compile(
+    r"neuron|unit|node|hidden|output|activation|next|gate|神经元|单元|[节结]点|隐|输出层|激活|门"
+)
+_RELATIVE = re.compile(r" (?:with respect to|w\.r\.t|wrt|in|for)\b|无关|而言|来说")
+_FUNCTION_OF = re.compile(
+    r"(?:(?!not )[a-z-]+,? ){0,5}?(?:function|functional|loss) (?:only )?of ([^;.:]{1,80})|"
+    rf"([^,;.]{{0,30}}?{TERM})的[^,;.的]{{0,8}}的?函数(?!的|值)"
+)
+_DEPENDS = re.compile(
+    r" (?:only )?depends? (?:on [^,;.]{1,40}? only (?:through|via)|only on|on(?=[^,;.]{1,30}(?:only|alone))) ([^;.:]{1,80})"
+    r"|(?:只|仅|完全)(?:取决于|依赖于?|通过|[与和跟])([^,;.]{1,30})"
+)
+_USES = (
+    r"(?:uses?|using|used|with|appl(?:y|ies)|have|has|take|choose) (?:the |an? )?{0}(?: function)? (?:as (?:the|its|an?|our) )?"
+    r"(?:{1}|units?|neurons?)|{1}(?: [a-z]+){{0,4}}? (?:is|are|be) (?:the |an? |all |both )?{0}|{1}: ?{0}"
+    r"|(?:layers?|units?|neurons?) (?:all |both )?(?:uses?|appl(?:y|ies)|are) (?:the |an? )?{0}"
+    r"|{1}[都均也]?(?:是|为|取|用|采用|使用|选用|选择|:){0}|(?:用|取|以|选择){0}(?:函数)?(?:作为|为|做)?{1}|[层元][都均](?:使用|采用|用){0}"
+)
+
+
+def read_facts(document: Document) -> tuple[Fact, ...]:
+    """The facts that the sentences of `document` state, in order."""
+    facts: list[Fact] = []
+    topic: list[Node] = []
+    for sentence in document.sentences:
+        if not sentence.text.endswith(("?", "？")) and len(sentence.text) < 2000:
+            reader = _Reader(sentence, wording(sentence, document), topic)
+            facts += dict.fromkeys(reader.facts())
+            topic = reader.topic()
+    # Notes that use several activations do not say which one an unnamed function is.
+    unnamed = [fact for fact in facts if fact.kind == "function" and not fact.subjects]
+    if len({fact.value for fact in unnamed if not fact.negated}) > 1:
+        facts = [fact for fact in facts if fact.subjects or fact.kind != "function"]
+    return tuple(facts)
+
+
+class _Reader:
+    def __init__(self, sentence: Sentence, words: Wording, topic: list[Node]) -> None:
+        self.sentence, self.words, self.text, self.earlier_topic = sentence, words, words.text, topic
+
+    def topic(self) -> list[Node]:
+        """What a following "it" stands for: the one symbol of a sentence that starts with it."""
+        match = re.match(rf"(?:[a-z]+ ){{0,3}}({TERM})", self.text)
+        return self._named(match.group(1)) if match and len(self.words.terms) == 1 else []
+
+    def facts(self) -> Iterator[Fact]:
+        if self.earlier_topic and (pronoun := re.match(r"it (?:is|stays) |它是", self.text)):
+            yield from self._described([self.earlier_topic], self.text[pronoun.end() :], "", 0)
+        for match in _TERMS.finditer(self.text):
+            yield from self._around(match)
+        yield from self._conventions()
+
+    def _fact(
+        self, kind: FactKind, value: str, subjects: list[Node], negated: bool, objects: tuple[Node, ...] = ()
+    ) -> Fact:
+        sentence = self.sentence
+        return Fact(
+            kind, value, tuple(subjects), objects, sentence.span, sentence.position, sentence.section, negated
+        )
+
+    def _named(self, text: str) -> list[Node]:
+        return [node for term in self.words.terms_in(text) for node in named(term)]
+
+    def _clause(self, end: int) -> str:
+        """The words of the clause that lead up to `end`."""
+        return re.split(r"[,;:]|\bbut\b|但", self.text[max(end - 120, 0) : end])[-1]
+
+    def _around(self, match: re.Match[str]) -> Iterator[Fact]:
+        """What is said of one list of terms, after it and before it."""
+        terms, after = match.group(), self.text[match.end() :]
+        clause = self._clause(match.start())
+        verb = _IS.match(after)
+        own, rest = terms, terms
+        # In "with input x, and y is the label" the list is really two clauses.
+        parts = re.split(r", and |, ?(?=.$)" if clause else r", and (?=.$)", terms)
+        singular = verb is not None and re.match(r" (?:is|denotes|represents)\b", verb.group())
+        if verb and len(terms) > 1 and (singular or (len(parts) > 1 and ", and " not in terms and clause)):
+            own, rest = terms[-1], terms[:-1]
+        elif verb and len(parts) > 1 and clause:
+            own, rest = parts[-1], "".join(parts[:-1])
+        yield from self._preceded(self._named(rest), clause, match.start(), after)
+        if own == terms and _PREPOSITION.search(clause):
+            return
+        groups = [[node] for node in self._named(own)]
+        stated = any(
+            part.signs and part.signs[0].kind == "="
+            for term in self.words.terms_in(own)
+            for part in term.statements
+        )
+        if groups and verb and not (stated and "to " in verb.group()):
+            yield from self._described(groups, after[verb.end() :], verb.group(), match.end())
+        if (
+            groups
+            and (depends := _DEPENDS.match(after))
+            and "only" in depends.group() + "only" * bool(depends[2])
+        ):
+            yield from self._depends(self._named(own), depends[1] or depends[2])
+        if groups and re.match(
+            r" (?:sums?|adds?(?: up)?) to (?:1|one)\b|(?:的各?分量)?(?:之和|的和)[为是等于]+1", after
+        ):
+            yield self._fact("property", "distribution", self._named(own), False)
+
+    def _preceded(self, subjects: list[Node], clause: str, at: int, after: str) -> Iterator[Fact]:
+        """ "the learning rate η", "the weights are U and V", "学习率记作 η"."""
+        if not subjects or re.match(r"[- ]?(?:th|dim)|个|维|层|条", after):
+            return
+        lead = self.text[max(at - 60, 0) : at].rstrip(" (")
+        verb = _NAMES.search(lead)
+        phrase = _CLAUSE_END.split(lead[: verb.start()] if verb else lead)[-1].strip()
+        phrase = re.sub(r" (?:is |are )?(?:denoted|written|given|called)$", "", phrase)
+        # A noun before a colon names what follows only if it is a label of its own.
+        if verb and ":" in verb.group() and len(lead.split()) + len(re.findall(HAN, lead)) / 2 > 3:
+            return
+        if verb and re.search(r"\b(?:of|to|for|in|on|at)\b|的(?:导数|梯度)", phrase.rpartition(" and ")[2]):
+            return
+        words = re.split(
+            rf"{TERM}|\b(?:the|an?|and|with|of|to|is|are|for|its|our|each)\b|[和与及的]", phrase
+        )[-1]
+        if re.search(f"{HAN}$", words):
+            words = words[-10:]
+        if _NOT_THE_INPUT.search(phrase[-16:]) and re.search("输入.{0,2}$", words):
+            return
+        if re.search(r"(?:softmax|layer|unit|gate|neuron|its)(?:'s)? input$", phrase):
+            return
+        negated = bool(NEGATION.search(words))
+        yield from self._classified(subjects, " ".join(words.split()[-4:]), "", negated, at)
+
+    def _described(self, groups: list[list[Node]], text: str, verb: str, at: int) -> Iterator[Fact]:
+        """ "f is the sigmoid", "w and b are the weight and the bias"."""
+        subjects = [node for group in groups for node in group]
+        negated = bool(NEGATION.search(verb))
+        if (function := _FUNCTION_OF.match(text)) and not negated:
+            if re.search(TERM, function[1] or function[2]):
+                yield from self._depends(subjects, function[1] or function[2])
+                return
+        text = re.sub(r"(?<=smooth),|(?<=small),|(?<=fixed),|(?<=arbitrary),", "", text)
+        text = re.sub(r" ?\([^()]{1,30}\)(?= ?(?:function|函数))", "", text)
+        clause = re.split(r"[;:.(|)]", text)[0]
+        parts = re.split(_AND, re.sub(r",? respectively.*", "", clause))
+        if (
+            len(groups) > 1
+            and len(parts) == len(groups)
+            and not re.search(rf"{TERM}| (?:is|are) |是", "".join(parts[1:]))
+        ):
+            for group, part in zip(groups, parts, strict=True):
+                yield from self._phrase(group, part, negated, at)
+        elif not re.search("respectively|分别|依次", verb + clause):
+            yield from self._phrase(subjects, _CLAUSE_END.split(text)[0], negated, at)
+
+    def _phrase(self, subjects: list[Node], phrase: str, negated: bool, at: int) -> Iterator[Fact]:
+        cut = _COMPLEMENT.search(phrase)
+        head, complement = (phrase[: cut.start()], phrase[cut.start() :]) if cut else (phrase, "")
+        head = re.sub(rf"(?: ?{TERM})+$|(?<=对称)的$", "", head.strip())
+        if re.search(r" or (?!1|one)|或(?!者?1)|/(?!1|sigmoid)", head) or re.match(
+            " and (?:tanh|relu|sigmoid)", complement
+        ):
+            return
+        if re.search("输入(?:值|向量)?$", head) and _NOT_THE_INPUT.search(head):
+            return
+        yield from self._classified(subjects, head, complement, negated or bool(NEGATION.search(head)), at)
+        if more := re.match(r" and (?=[a-z -]+$)(?!.*\b(?:is|are|the|we)\b)|且", complement):
+            yield from self._classified(subjects, complement[more.end() :], "", negated, at)
+
+    def _classified(
+        self, subjects: list[Node], head: str, complement: str, negated: bool, at: int
+    ) -> Iterator[Fact]:
+        if not head:
+            return
+        supposed = bool(SUPPOSITION.search(self._clause(at) + self.text[at : at + 12] + " " + head))
+        kinds: set[str] = set()
+        for phrase in phrases.DESCRIPTIONS:
+            if not phrase.pattern.search(head) or _is_qualified(phrase, complement):
+                continue
+            settles = phrase.kind in ("function", "property", "special") and phrase.value != "activation"
+            if (supposed and settles) or (phrase.kind == "function" and "function" in kinds):
+                continue
+            kinds.add(phrase.kind)
+            yield self._fact(phrase.kind, phrase.value, subjects, negated)
+
+    def _depends(self, subjects: list[Node], text: str) -> Iterator[Fact]:
+        # The objects end where the next clause starts.
+        match = re.match(
+            rf"[^,]*?{TERM}(?:{_AND}(?:the [a-z]* ?|of )?{TERM}(?! (?:is|are|be|denotes)\b|是|为))*", text
+        )
+        objects = tuple(self._named(match.group())) if match else ()
+        if objects:
+            yield self._fact("depends", "", subjects, False, objects)
+
+    def _conventions(self) -> Iterator[Fact]:
+        for phrase in phrases.CONVENTIONS:
+            if match := phrase.pattern.search(self.text):
+                clause = self._clause(match.start())
+                negated = bool(NEGATION.search(clause + match.group()))
+                if not negated if phrase.kind == "descent" else not SUPPOSITION.search(clause):
+                    yield self._fact(phrase.kind, phrase.value, [], negated)
+        for value, words in (
+            phrases.ACTIVATIONS.items() if re.search("sigm|logis|tanh|relu|softp|型|双曲", self.text) else ()
+        ):
+            match = re.search(_USES.format(f"(?:{words})", phrases.ACTIVATION_NOUN), self.text)
+            if match and value != "softmax" and not re.match(r"\w* ?(?:or|或|/)", self.text[match.end() :]):
+                clause = self._clause(match.start()) + match.group()
+                if not SUPPOSITION.search(clause):
+                    yield self._fact("function", value, [], bool(NEGATION.search(clause)))
+        yield from self._notation()
+
+    def _notation(self) -> Iterator[Fact]:
+        """What an operator or a leading d is said to mean."""
+        terms = self.words.terms
+        if match := phrases.ELEMENTWISE.search(self.text):
+            marks = [term.text.strip() for term in terms] + re.findall("[⊙∘⊗]", self.text)
+            operators = [OPERATORS[name] for mark in marks if (name := UNICODE.get(mark, mark)) in OPERATORS]
+            nearest = operators[-1:] if len(operators) == 1 or "respectively" in self.text else []
+            for operator in nearest if not NEGATION.search(self._clause(match.start())) else ():
+                yield self._fact("operator", operator, [], False)
+        if not phrases.GRADIENT.search(self.text) and not re.search("denote|short|write|表示|记", self.text):
+            return
+        sides = [statement.sides[0] for term in terms for statement in term.statements if not statement.signs]
+        letter = any(isinstance(side, tree.Symbol) and side.name == "d" for side in sides)
+        prefixed = any(
+            isinstance(side, tree.Product) and getattr(side.factors[0], "name", "") == "d" for side in sides
+        )
+        derivative = phrases.GRADIENT.search(self.text) or any(
+            isinstance(side, tree.Derivative) for side in sides
+        )
+        defines = re.search(r"denote|short|stands? for|writ|means?|mark|表示|记|代表|简写", self.text)
+        if derivative and ((letter and phrases.PREFIX.search(self.text)) or (prefixed and defines)):
+            yield self._fact("gradient-prefix", "", [], bool(NEGATION.search(self.text)))
+
+
+def _is_qualified(phrase: phrases.Phrase, complement: str) -> bool:
+    """Whether what follows the noun takes the fact away: "the sigmoid of z", "the input of unit j"."""
+    if phrase.kind == "function":
+        return bool(re.match(rf" (?:of|applied to)(?: [a-z]+){{0,3}} ?{TERM}| of the ", complement))
+    if phrase.value == "input":
+        return bool(re.match(" (?:of|to|for|at|in) ", complement) and _NOT_THE_INPUT.search(complement))
+    return phrase.value == "constant" and bool(_RELATIVE.match(complement))

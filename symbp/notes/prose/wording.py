@@ -1,0 +1,99 @@
+"""A sentence as one string that patterns can match, with a character of its own for each formula."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from symbp.notes.syntax import PLACEHOLDER, Document, Formula, Sentence, parse, tree
+from symbp.notes.syntax.tree import Node, Statement
+
+_FIRST, _LAST = 0xE000, 0xF8FF
+TERM = f"[{chr(_FIRST)}-{chr(_LAST)}]"
+HAN = "[\u4e00-\u9fff]"
+
+_LETTER = r"(?:[b-zB-HJ-Zα-ωΑ-Ω]|[aAI](?= (?:is|are|be|denotes)\b| ?[是为]))"
+# Mathematics typed without delimiters: a condition on indices, or one letter.
+_BARE = re.compile(
+    rf"(?<![a-zA-Z0-9'’.\\_\]){PLACEHOLDER}-])(?:[a-z] ?(?:=|≠|!=|<|>|≤|≥) ?(?:[a-zA-Z]|\d+)(?:[,\d ]*(?:\.\.\.|…)[, ]*\w)?"
+    rf"|{_LETTER}(?:_\w)?)(?![a-zA-Z0-9'’_(+*/^=-]|\.\w)"
+)
+
+
+@dataclass(frozen=True)
+class Term:
+    """A formula in a sentence. `formula` is its position in the document, if it had delimiters."""
+
+    statements: tuple[Statement, ...]
+    text: str
+    formula: int | None = None
+
+
+@dataclass(frozen=True)
+class Wording:
+    """`text` is in lower case with half-width marks, and has no blanks beside Chinese."""
+
+    text: str
+    terms: tuple[Term, ...]
+
+    def terms_in(self, text: str) -> list[Term]:
+        return [self.terms[ord(mark) - _FIRST] for mark in re.findall(TERM, text)]
+
+
+def wording(sentence: Sentence, document: Document) -> Wording:
+    terms: list[Term] = []
+    positions = iter(sentence.formulas)
+
+    def mark(match: re.Match[str]) -> str:
+        if match.group() != PLACEHOLDER:
+            term = Term(parse(match.group()), match.group())
+        else:
+            formula = document.formulas[position := next(positions)]
+            if name := _function_name(formula):
+                return f" {name} "
+            term = Term(formula.statements, formula.span.text, position)
+        if len(terms) > _LAST - _FIRST:
+            return " "
+        terms.append(term)
+        return chr(_FIRST + len(terms) - 1)
+
+    text = unicodedata.normalize("NFKC", re.sub(TERM, " ", sentence.text)).replace("。", ".")
+    text = re.sub(f"{PLACEHOLDER}|{_BARE.pattern}", mark, text).lower()
+    text = re.sub('["“”‘*`]', "", text.replace("’", "'").replace("、", ","))
+    text = re.sub(f" (?={HAN})|(?<={HAN}) | (?=[,:;])", "", " ".join(text.split()))
+    return Wording(text, tuple(terms))
+
+
+def _function_name(formula: Formula) -> str | None:
+    """The name, if the formula is only that of a known function: `$\\tanh$`, `$Sigmoid$`, `$sigmoid(x)$`."""
+    if len(formula.statements) != 1 or formula.statements[0].signs:
+        return None
+    call = formula.statements[0].sides[0]
+    plain = isinstance(call, tree.Call) and not (call.primes or call.sup)
+    simple = plain and all(isinstance(part, tree.Symbol | tree.Dots) for part in tree.children(call))
+    return call.name if simple and isinstance(call, tree.Call) else None
+
+
+def named(term: Term) -> list[Node]:
+    """What the term names: the members of a list, or the left side of one equation or of declarations."""
+    statements = term.statements
+    if sum(bool(s.signs) and s.signs[0].kind in ("=", ":=", "equiv") for s in statements) > 1:
+        return []
+    sides = [
+        statement.sides[0] for statement in statements if all(sign.kind != "to" for sign in statement.signs)
+    ]
+    listed = [side.items if isinstance(side, tree.Tuple) and not side.bracket else (side,) for side in sides]
+    return [node for members in listed for node in members if _is_name(node)]
+
+
+def _is_name(node: Node) -> bool:
+    if isinstance(node, tree.Scripted):
+        return _is_name(node.base)
+    if isinstance(node, tree.Product):
+        applied = isinstance(node.factors[-1], tree.Bracket | tree.Tuple)
+        letters = node.factors[:-1] if applied else node.factors
+        return all(operator == "tight" for operator in node.operators[: len(letters) - 1]) and all(
+            map(_is_name, letters)
+        )
+    return isinstance(node, tree.Symbol) or (isinstance(node, tree.Number) and node.text == "1")
