@@ -35,7 +35,6 @@ from symbp.network.expressions import (
     free_indices,
     fresh,
     multiply,
-    nodes,
     over,
     rebuild,
     substitute,
@@ -100,6 +99,16 @@ def open_call(network: Network, call: Apply) -> Expr | None:
     for slot in call.slots:
         body = _Differential(network, function.parameters[slot[0]], lambda _: S.Zero).of(body)
     return substitute(body, dict(zip(function.parameters, call.arguments, strict=True)))
+
+
+def boundaries(network: Network, call: Apply) -> list[Expr]:
+    """What is zero where a function of one argument, defined by cases, changes from one to the next."""
+    function = network.functions[call.name]
+    if not isinstance(function.body, Cases) or len(function.parameters) != 1:
+        return []
+    tests = [c for c, _ in function.body.branches if isinstance(c, Indicator) and c.has(*function.parameters)]
+    gaps = [add(c.args[0], -c.args[2]) for c in tests if c.relation not in ("=", "!=")]
+    return [substitute(gap, {function.parameters[0]: call.arguments[0]}) for gap in gaps]
 
 
 def _same(entry: Entry, variable: Entry) -> Expr:
@@ -168,7 +177,8 @@ class _Differential:
         if r.index.name not in self.taken | also:
             return binder
         index = fresh(r.index, self.taken | also | {i.name for i in free_indices(binder.body)})
-        return type(binder)(substitute(binder.body, {r.index: index}), index, r.lo, r.hi)
+        renamed: Binder = type(binder)(substitute(binder.body, {r.index: index}), index, r.lo, r.hi)
+        return renamed
 
     def _of_binder(self, binder: Binder) -> Expr:
         move = self.of(binder.body)
@@ -198,15 +208,12 @@ class _Differential:
 
     def _of_derivative(self, inner: Derivative) -> Expr:
         """A second derivative: the inner one is written out first, one step at a time."""
-        names = {node.name for node in nodes(inner) if isinstance(node, Entry)}
-        graph, quantities = self.network.graph, self.network.quantities
-        involved = names.union(*map(graph.ancestors, names))
+        graph = self.network.graph
+        involved = graph.sources(inner)
         if self.variable.name not in involved:
             return S.Zero
-        if involved & graph.recurrent or quantities[self.variable.name].body is not None:
-            raise DefinitionError(
-                f"symbp differentiates {inner} again only by an input or a parameter, outside recurrences"
-            )
+        if involved & graph.recurrent or inner.variable.name in graph.ancestors(self.variable.name):
+            raise DefinitionError(f"there is no rule for the derivative of {inner} by {self.variable}")
         step = edge if isinstance(inner, Direct) else forward
         return self.of(step(self.network, inner.expression, inner.variable))
 

@@ -23,7 +23,7 @@ Verdict = Proof | Counterexample | Undecided
 def decide(network: Network, claim: Claim) -> Verdict:
     """Prove the claim for all sizes, or refute it, or say why neither worked."""
     search = Search(network, claim)
-    # The first points are cheap. They spare the kernel most false claims, and show that the domain is not empty.
+    # A few cheap points spare the kernel most false claims, and show that the domain is not empty.
     if found := search.glance():
         return found
     try:

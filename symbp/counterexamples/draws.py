@@ -1,4 +1,4 @@
-"""Small, readable values for a point, which obey the network's assumptions. Each depends only on its name and the seed."""
+"""Small, readable values that obey the network's assumptions. Each depends only on its name and the seed."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ class Draws:
         return self.widest if self.seed < 2 else 1 + self.below(self.widest, what)
 
     def _number(self, what: object) -> Fraction:
-        """Quarters within ±2 at first. Later seeds try (0, 1), where most formulas are defined, and wider ranges."""
+        """Quarters within ±2. Some seeds try (0, 1), where most formulas are defined, or a wider range."""
         style = self.seed % 6
         if style in (3, 5):
             return Fraction(1 + self.below(15, what), 16)

@@ -29,6 +29,7 @@ from symbp.network import (
     Size,
     Sum,
 )
+from symbp.network.expressions import nodes
 
 BUDGET = 300_000  # nodes evaluated for one expression
 DEEPEST = 25  # definitions opened inside one another, before the inner one is computed on its own
@@ -62,7 +63,8 @@ class Point:
 
     def evaluate(self, expr: Expr, indices: Mapping[str, int]) -> arb:
         with ctx.workprec(PRECISION):
-            self._budget, pending = BUDGET, []
+            self._budget = BUDGET
+            pending: list[Key] = []
             while True:
                 self._depth = self._order = 0
                 try:
@@ -197,6 +199,8 @@ class Point:
         variable = self._named(self._key(expr.variable, scope))
         result = self._value(expr.expression, scope)
         self._order -= 1
+        if not isinstance(expr.expression, Entry) or expr.expression.name in self.network.graph.backward:
+            self._refuse_ambiguous(expr)
         key = (result, isinstance(expr, Direct), again)
         if key not in self._adjoints:
             self._adjoints[key] = Adjoints(*key)
@@ -204,6 +208,18 @@ class Point:
         slope = self._adjoints[key].by(variable)
         # Unless it was recorded, a derivative cannot be differentiated: this marks it so.
         return slope if again else Ball(slope.value, (result,), corner)
+
+    def _refuse_ambiguous(self, outer: Derivative) -> None:
+        """∂a/∂z can be written with a or without it, so it has no one derivative by a."""
+        graph = self.network.graph
+        terms = (
+            self.network.quantities[name].body for name in graph.sources(outer.expression) & graph.backward
+        )
+        inner = {
+            n.variable.name for e in (outer.expression, *terms) for n in nodes(e) if isinstance(n, Derivative)
+        }
+        if inner & graph.ancestors(outer.variable.name):
+            raise Undefined(f"{outer} depends on how the inner derivative is written")
 
     def _call(self, call: Apply, scope: Scope) -> Ball:
         function = self.network.functions.get(call.name)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from fractions import Fraction
+from math import prod
 
 from sympy import factorint
 
-from symbp.kernel.integers import NO_FACTS, Facts, at_least_zero, equals_zero, is_integral, negation
+from symbp.kernel.integers import NO_FACTS, Facts, at_least_zero, equals_zero, implies, is_integral, negation
 from symbp.kernel.ring import (
+    NONNEGATIVE,
     ONE,
     POSITIVE,
     Atom,
@@ -58,7 +61,8 @@ def _leading(p: Poly) -> Number:
 
 
 def _group(p: Poly) -> Atom:
-    return atom("group", None, p, sign=sign_of(p))
+    counts = is_integral(p) and implies(NO_FACTS, p)
+    return atom("group", None, p, sign=max(sign_of(p), NONNEGATIVE * counts))
 
 
 def _value(a: Atom) -> Poly:
@@ -76,7 +80,7 @@ def power(p: Poly, e: Number) -> Poly:
     """pᵉ. A root is real, so its base is not negative: √(x²) is |x|, and √(xy) does not split."""
     if e == 1:
         return p
-    if abs(e) > LARGEST_EXPONENT and any(c != 1 or len(p) > 1 for c in p.values()):
+    if max(e, -e) > LARGEST_EXPONENT and any(c != 1 or len(p) > 1 for c in p.values()):
         raise Stuck(f"an exponent is larger than {LARGEST_EXPONENT}")
     if e.denominator == 1 and e >= 0 and len(p) != 1:
         return multiply(*[p] * int(e))
@@ -85,7 +89,7 @@ def power(p: Poly, e: Number) -> Poly:
         if e < 0:
             raise Stuck("a denominator is zero")
         return {}
-    work.spend(int(abs(e) * (c.numerator.bit_length() + c.denominator.bit_length())) // 64)
+    work.spend(int(max(e, -e) * (c.numerator.bit_length() + c.denominator.bit_length())) // 64)
     if e < 0 and work.conditional and not all(k < 0 or _generic(a) for a, k in m):
         raise Stuck("a denominator may be zero where a sum is empty or a case does not apply")
     if e.denominator == 1:
@@ -176,6 +180,8 @@ def log(p: Poly) -> Poly:
 def _log_atom(a: Atom) -> Poly:
     if a.kind == "exp":
         return dict(a.args[0])
+    if a.kind in ("sign", "zero", "ge", "eq"):
+        return {}
     if a.kind == "power":
         return multiply(dict(a.args[1]), log(dict(a.args[0])))
     if a.kind == "group" and factor(_value(a)) != (1, ((a, 1),)):
@@ -194,7 +200,24 @@ def _sign_atom(a: Atom, k: Number) -> Poly:
         return subtract(ONE, is_zero(p)) if k > 0 else ONE
     if is_integral(p):
         return subtract(at_least_zero(p, NO_FACTS), at_least_zero(scale(p, -1), NO_FACTS))
-    return p if a.kind == "sign" else atom("sign", None, p).poly
+    return levels if (levels := _by_levels(sign, p)) is not None else atom("sign", None, p).poly
+
+
+def _by_levels(function: Callable[[Poly], Poly], p: Poly) -> Poly | None:
+    """function(p), if p takes just a few values: it depends only on one sign, or on one binary entry."""
+    atoms = {a for m in p for a, _ in m}
+    if len(atoms) == 1 and (y := min(atoms)).kind == "entry" and y.special:
+        work.used.add((y.label, "binary"))
+        low, high = function(number(p.get((), 0))), function(number(sum(p.values())))
+        return add(low, multiply(y.poly, subtract(high, low)))
+    if any(a.kind not in ("sign", "zero") for a in atoms) or len({a.args for a in atoms}) != 1:
+        return None
+    q = dict(min(atoms).args[0])
+    terms = []
+    for level, relation in ((-1, "<"), (0, "="), (1, ">")):
+        value = sum(c * prod(level if a.kind == "sign" else level == 0 for a, _ in m) for m, c in p.items())
+        terms.append(multiply(function(number(value)), compare(q, relation, NO_FACTS)))
+    return add(*terms)
 
 
 def absolute(p: Poly) -> Poly:
@@ -212,8 +235,8 @@ def is_zero(p: Poly) -> Poly:
 def _zero_atom(a: Atom) -> Poly:
     if a.kind in ("ge", "eq", "zero"):
         return subtract(ONE, a.poly)
-    if a.kind == "sign":
-        return zero_atom(dict(a.args[0]))
+    if (levels := _by_levels(is_zero, _value(a))) is not None:
+        return levels
     return equals_zero(_value(a), NO_FACTS) if is_integral(_value(a)) else zero_atom(_value(a))
 
 

@@ -1,4 +1,4 @@
-"""From a SymPy expression to its normal form. Named entries and their derivatives stay atoms until unfolded."""
+"""From a SymPy expression to its normal form. Entries and their derivatives stay atoms until unfolded."""
 
 from __future__ import annotations
 
@@ -119,6 +119,8 @@ class Normaliser:
 
     def _call(self, call: Apply, scope: Scope) -> Poly:
         if (body := derivatives.open_call(self.network, call)) is not None:
+            if call.slots:
+                self.kinks += [self(gap, scope) for gap in derivatives.boundaries(self.network, call)]
             return self(body, scope)
         args = [self(argument, scope) for argument in call.arguments]
         if call.name == "relu":
@@ -197,7 +199,7 @@ class Normaliser:
 
 @lru_cache(maxsize=1024)
 def _chain_rule(network: Network, _: Graph, u: str, v: str, backward: bool) -> Expr:
-    """One step for ∂u/∂v at the indices #0, #1, ... The graph is in the key since it changes with the network."""
+    """One step for ∂u/∂v at the indices #0, #1, ... The graph tells when the network has changed."""
     counts = [len(network.quantities[name].ranges) for name in (u, v)]
     indices = [Index(f"#{n}", 1) for n in range(sum(counts))]
     step = derivatives.backward if backward else derivatives.forward

@@ -54,7 +54,7 @@ _SEAL, _LOCK = object(), RLock()
 
 @dataclass(frozen=True)
 class Proof:
-    """The claim holds for all sizes and values at which both its sides are defined. Only `prove` makes one."""
+    """The claim holds for all sizes and values at which both sides are defined. Only `prove` makes one."""
 
     claim: Claim
     assumptions: tuple[Assumption, ...]
@@ -96,6 +96,7 @@ class _Attempt:
         self.normal = Normaliser(network, backward)
         self.met_recurrence = False
         self.free: set[Atom] = set()
+        self.pins: dict[Facts, dict[Atom, Poly]] = {}
         axes = {a: a.axis % max(1, len(network.quantities[a.name].ranges)) for a in network.assumptions}
         fresh = Workspace(
             budget,
@@ -143,7 +144,7 @@ class _Attempt:
         return 2 * len(self.network.quantities) + SIDE_ROUNDS
 
     def _without_derivatives(self, p: Poly, facts: Facts, shared: set[Step], rounds: int) -> bool:
-        """Unfold derivatives in order. One that came from two places may cancel instead, and is tried first."""
+        """Unfold derivatives in order. One that came from two places is first given a chance to cancel."""
         for left in range(rounds, 0, -1):
             named = _named(p)
             if not (partials := [a for a in named if a.kind == "partial"]):
@@ -160,7 +161,7 @@ class _Attempt:
             p = subtract(p, part)
             if step in shared and self._cancels(part, facts):
                 continue
-            part = Substitution({}, targets, self.normal.unfold)(part, facts)
+            part = self._unfold(part, targets, facts)
             shared = shared | ({self._step(a) for a in _named(part)} & {self._step(a) for a in named})
             p = add(p, part)
         return self._vanishes(p, facts, self._rounds())
@@ -190,12 +191,17 @@ class _Attempt:
             return False
         step = max(map(self._step, defined))
         kinks = [a for kink in self.normal.kinks for a in _named(kink)]
-        unfold = Substitution(
-            {}, frozenset(a for a in defined + kinks if self._step(a) == step), self.normal.unfold
-        )
-        self.normal.kinks += [unfold(kink) for kink in self.normal.kinks if _named(kink) & unfold.targets]
+        targets = frozenset(a for a in defined + kinks if self._step(a) == step)
+        self.normal.kinks += [
+            self._unfold(q, targets, NO_FACTS) for q in self.normal.kinks if _named(q) & targets
+        ]
         spent = 3 if step[2] else 1  # a recurrence would unfold for ever
-        return self._vanishes(unfold(p, facts), facts, max(0, rounds - spent))
+        return self._vanishes(self._unfold(p, targets, facts), facts, max(0, rounds - spent))
+
+    def _unfold(self, p: Poly, targets: frozenset[Atom], facts: Facts) -> Poly:
+        p = Substitution({}, targets, self.normal.unfold)(p, facts)
+        # Definitions name the sizes again, even those that this case has pinned.
+        return Substitution(self.pins[facts])(p, facts) if self.pins.get(facts) else p
 
     def _off_corners(self, p: Poly, facts: Facts) -> Poly:
         """Drop each [q = 0] at which a ReLU was differentiated: those points are outside the domain."""
@@ -236,7 +242,7 @@ class _Attempt:
             yield from self._pinned(knowing(facts, case), *polys)
 
     def _pinned(self, facts: Facts, *polys: Poly) -> Iterator[tuple[Substitution, Facts]]:
-        """The facts, if they can hold, and a substitution that applies them: it solves the equations they force."""
+        """The facts, if they can hold, and a substitution that applies them and the equations they force."""
         if contradictory([dict(fact) for fact in sorted(facts)]):
             return
         values: dict[Atom, Poly] = {}
@@ -247,6 +253,10 @@ class _Attempt:
             at_least_one = [subtract(value, ONE)] if variable.kind == "size" else []
             facts = knowing(NO_FACTS, filter(any, [*(put(dict(fact)) for fact in facts), *at_least_one]))
         guards = frozenset(a for p in polys for a in _named(p) if a.kind in GUARDS and self._is_free(a))
+        sizes = {v: value for v, value in values.items() if v.kind == "size"}
+        gaps = [subtract(v.poly, value) for v, value in sizes.items()]
+        facts = knowing(facts, [*gaps, *(scale(gap, -1) for gap in gaps)])
+        self.pins[facts] = sizes
         yield Substitution(values, guards), facts
 
     def _equations(self, facts: Facts) -> Iterator[tuple[Atom, Poly]]:
@@ -259,8 +269,7 @@ class _Attempt:
 
 def _is_conditional(network: Network, claim: Claim) -> bool:
     """Whether a sum may lack some or all of its terms, and so hide a zero denominator: Σ_{j≠i} 1/(n − 1)."""
-    names = {entry.name for side in (claim.left, claim.right) for entry in network.graph.uses(side)}
-    bodies = [network.quantities[name].body for name in names.union(*map(network.graph.ancestors, names))]
+    bodies = [network.quantities[name].body for name in network.graph.sources(claim.left, claim.right)]
     return any(_has_gaps(body, True) for body in bodies if body is not None) or any(
         _has_gaps(side, False) for side in (claim.left, claim.right)
     )

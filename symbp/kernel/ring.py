@@ -92,7 +92,7 @@ class Atom(int):
     @cached_property
     def order(self) -> tuple[int, float, int]:
         """An order that renaming does not disturb, with each atom above its parts."""
-        weight = 1 + sum(a.order[1] * max(1, abs(e)) for arg in self.args for m, _ in arg for a, e in m)
+        weight = 1 + sum(a.order[1] * max(1, e, -e) for arg in self.args for m, _ in arg for a, e in m)
         return len(self.free), float(weight), self.shape
 
     @cached_property

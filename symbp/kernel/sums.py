@@ -20,6 +20,7 @@ from symbp.kernel.integers import (
     facts_of,
     implies,
     knowing,
+    negation,
     solve,
 )
 from symbp.kernel.ring import (
@@ -136,7 +137,7 @@ def bind(kind: str, index: Atom, lo: Poly, hi: Poly, body: Poly, facts: Facts) -
 
 
 def _bound_names(count: int, parts: list[Atom]) -> list[Atom]:
-    """Standard names for bound indices, which nothing in `parts` uses: they go by the height of the binder."""
+    """Standard names for bound indices that nothing in `parts` uses. They go by the binder's height."""
     height = max((a.height for a in parts), default=0)
     while True:
         names = [atom("index", (height, n), integer=True) for n in range(count)]
@@ -210,7 +211,7 @@ def _connected(m: Monomial, indices: Indices, facts: Facts) -> Poly:
             return close(summed, indices - {v}, facts)
     terms = []
     for n, c in _align(m, indices).items():
-        peeled = _peel(n, indices)
+        peeled = _peel(n, indices, facts)
         terms.append(scale(_name(n, indices) if peeled is None else close(peeled, indices, facts), c))
     return add(*terms)
 
@@ -232,8 +233,9 @@ def _innermost(m: Monomial, v: Atom, indices: Indices, facts: Facts) -> Poly | N
             return add(*(Substitution({v: place})({m: 1}, facts) for place in places))
     # The inner sum may cancel against a denominator, as the total of a softmax does.
     if len(indices) > 1 and any(e < 0 and a.kind in ("sum", "group") for n in rest for a, e in n):
-        summed = multiply(rest, _close(inner, frozenset([v]), facts))
-        if not any(_inner_sums(n, indices) for n in summed):
+        alone = _close(inner, frozenset([v]), facts)
+        summed, made = multiply(rest, alone), {a for n in alone for a in _inner_sums(n, indices)}
+        if all(made.isdisjoint(_inner_sums(n, indices)) for n in summed):
             return summed
     return None
 
@@ -279,20 +281,33 @@ def _align(m: Monomial, indices: Indices) -> Poly:
     return Substitution(values)({m: 1}) if moved else {m: 1}
 
 
-def _peel(m: Monomial, indices: Indices) -> Poly | None:
-    """Move one bound by a step towards 1 ≤ i ≤ n, by [p ≥ 0] = [p − 1 ≥ 0] + [p = 0]."""
-    for g, _ in m:
-        if g.kind == "ge" and len(own := g.free & indices) == 1 and _bounds(m, v := min(own)):
-            p = dict(g.args[0])
-            lower = p[((v, 1),)] > 0
-            excess = p.get((), 0) + (lower and len(p) - (() in p) == 1)
-            if 0 < abs(excess) <= 2:
+def _peel(m: Monomial, indices: Indices, facts: Facts) -> Poly | None:
+    """The monomial with one bound moved towards 1 ≤ i ≤ n, and the terms that make up for it."""
+    for v in sorted(indices):
+        guards, bounds = [a for a, _ in m if a.kind == "ge" and v in a.free], _bounds(m, v)
+        for g in guards:
+            alone = g.free & indices == {v}
+            if bounds and alone and (moved := _moved_bound(dict(g.args[0]), v, bounds, facts)):
                 work.ragged = True
-                if not work.peel:
-                    return None
-                moved = add(p, number(-1 if excess > 0 else 1))
-                edge = equals_zero(p, NO_FACTS) if excess > 0 else scale(equals_zero(moved, NO_FACTS), -1)
-                return multiply({merge(m, [(g, -1)]): 1}, add(at_least_zero(moved, NO_FACTS), edge))
+                kept, bare = (tuple(x for x in m if x[0] not in gone) for gone in ([g], guards))
+                return (
+                    add(multiply({kept: 1}, moved[0]), multiply({bare: 1}, moved[1])) if work.peel else None
+                )
+    return None
+
+
+def _moved_bound(p: Poly, v: Atom, bounds: tuple[Poly, Poly], facts: Facts) -> tuple[Poly, Poly] | None:
+    """What replaces the guard p ≥ 0, and a further term that stands for both of v's guards."""
+    lo, hi = bounds
+    lower, from_one = p[((v, 1),)] > 0, subtract(v.poly, ONE)
+    if lower and any(lo) and implies(facts, subtract(lo, ONE)) and implies(facts, subtract(add(hi, ONE), lo)):
+        start = at_least_zero(from_one, NO_FACTS)  # lo..hi is 1..hi less 1..lo − 1
+        return start, scale(multiply(start, at_least_zero(negation(p), NO_FACTS)), -1)
+    excess = p.get((), 0) + (lower and not any(lo))
+    if excess in (1, 2):  # [p ≥ 0] = [p − 1 ≥ 0] + [p = 0]
+        return add(at_least_zero(subtract(p, ONE), NO_FACTS), equals_zero(p, NO_FACTS)), {}
+    if excess in (-1, -2):
+        return subtract(at_least_zero(add(p, ONE), NO_FACTS), equals_zero(add(p, ONE), NO_FACTS)), {}
     return None
 
 

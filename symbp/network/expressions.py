@@ -40,8 +40,8 @@ class Index(Symbol):
     lo: Expr
     hi: Expr
 
-    def __new__(cls, name: str, first: Any, last: Any = None) -> Any:
-        index = Symbol.__xnew__(cls, name, integer=True)
+    def __new__(cls, name: str, first: Any, last: Any = None) -> Index:
+        index: Index = Symbol.__xnew__(cls, name, integer=True)
         index.lo, index.hi = map(as_expression, (1, first) if last is None else (first, last))
         return index
 
@@ -99,8 +99,9 @@ def _name(name: str | Str) -> Str:
 class Entry(Node):
     """One entry of a named quantity, such as `w[h, j]`. A scalar has no indices."""
 
-    def __new__(cls, name: str | Str, *indices: Any) -> Any:
-        return Expr.__new__(cls, _name(name), *map(as_expression, indices))
+    def __new__(cls, name: str | Str, *indices: Any) -> Entry:
+        entry: Entry = Expr.__new__(cls, _name(name), *map(as_expression, indices))
+        return entry
 
     @property
     def name(self) -> str:
@@ -157,7 +158,8 @@ class Apply(Node):
     """A named function, or one of its derivatives, at some arguments.
 
     `slots` has one tuple for each differentiation: the argument's position, then the indices of the
-    component if that argument is an `Each`. So f(x) is `Apply("f", (), x)` and f′(x) is `Apply("f", [(0,)], x)`.
+    component if that argument is an `Each`. So f(x) is `Apply("f", (), x)`, and
+    f′(x) is `Apply("f", [(0,)], x)`.
     """
 
     def __new__(cls, name: str | Str, slots: Sequence[Sequence[Any]], *arguments: Any) -> Any:
@@ -251,7 +253,7 @@ class Partial(Derivative):
 
 
 class Direct(Derivative):
-    """∂u/∂v along one edge: if u is an entry, its definition is opened; all other named entries stand still."""
+    """∂u/∂v along one edge: the definition of u is opened, and all other named entries stand still."""
 
 
 def nodes(expr: Basic) -> Iterator[Basic]:
@@ -291,7 +293,7 @@ def rebuild(expr: Basic, args: Sequence[Basic], evaluate: bool = False) -> Expr:
 
 
 def substitute(expr: Basic, values: Mapping[Symbol, Any], evaluate: bool = False) -> Expr:
-    """Put values in place of free indices, sizes or symbols, all at once, renaming bound indices to avoid capture."""
+    """Put values for free indices, sizes or symbols, all at once. Bound indices are renamed, never captured."""
     by_name = {(isinstance(s, Index), s.name): as_expression(value) for s, value in values.items()}
     return _substitute(expr, by_name, evaluate)
 

@@ -67,6 +67,11 @@ class Graph:
             self._ancestors[name] = frozenset(found)
         return self._ancestors[name]
 
+    def sources(self, *exprs: Expr) -> frozenset[str]:
+        """The quantities that these expressions name, and all that those are computed from."""
+        names = frozenset(entry.name for expr in exprs for entry in self.uses(expr))
+        return names.union(*map(self.ancestors, names))
+
     def reaches(self, source: str, name: str) -> bool:
         """Whether `name` is `source` or is computed from it."""
         return source == name or source in self.ancestors(name)
@@ -79,7 +84,7 @@ class Graph:
         return len(self.ancestors(name)) + (name not in self.ancestors(name))
 
     def lead(self, name: str, source: str) -> int | None:
-        """The c such that `name[t]` is computed from `source[s]` only for s ≤ t + c, if the first indices keep step."""
+        """The c such that `name[t]` depends on `source[s]` only for s ≤ t + c, if first indices keep step."""
         if (name, source) not in self._leads:
             self._leads[name, source] = self._longest_path(name, source)
         return self._leads[name, source]
@@ -125,8 +130,9 @@ class Graph:
         if not quantity.ranges or not used.indices:
             return None
         step = quantity.ranges[0].index
+        bodies = [quantity.body, *(f.body for f in self._functions.values() if f.body is not None)]
         if any(
-            isinstance(node, Binder) and node.range.index.name == step.name for node in nodes(quantity.body)
+            isinstance(n, Binder) and n.range.index.name == step.name for body in bodies for n in nodes(body)
         ):
             return None
         shift = (substitute(used.indices[0], {step: step}, True) - step).expand()

@@ -222,7 +222,7 @@ class Network:
         self.assumptions += [Assumption(target.name, p, axis) for p in properties]
 
     def claim(self, left: Any, right: Any, where: Any = ()) -> Claim:
-        """State `left = right`, for `verify` to judge. `where` is a condition or a list: `Ne(i, j)`, `t < T`."""
+        """State `left = right`, for `verify` to judge. `where` holds conditions, such as `Ne(i, j)`."""
         shapes = [as_array(side).shape for side in (left, right)]
         if shapes[0] != shapes[1] and all(shapes):
             raise DefinitionError(f"the shapes of {left} and {right} do not agree")

@@ -1,0 +1,101 @@
+"""The Python way to state a network, and its errors."""
+
+import pickle
+
+import pytest
+import sympy
+
+from symbp import D, DefinitionError, Index, Network, Sum, diag, identity, norm, outer, softmax, tanh, trace
+from symbp.counterexamples import Counterexample
+from symbp.kernel import Proof
+from symbp.network.expressions import substitute
+from symbp.verdicts import decide
+
+
+@pytest.fixture
+def layer():
+    net = Network("layer")
+    n, m = net.sizes("n m")
+    i, j = Index("i", n), Index("j", m)
+    return net, i, j, net.input("x", i), net.parameter("W", j, i)
+
+
+FAULTS = {
+    "index i is unbound": lambda net, i, j, x, W: net.define("z", j, W[j, i] * x[i]),
+    r"wrong axis in W\[i, j\]": lambda net, i, j, x, W: net.define("z", j, Sum(W[i, j] * x[i], i)),
+    r"wrong axis in x\[j\]": lambda net, i, j, x, W: net.define("z", j, x[j]),
+    "name W is used twice": lambda net, i, j, x, W: net.define("W", x @ x),
+    "name n is used twice": lambda net, i, j, x, W: net.input("n"),
+    "takes 1 indices, not 2": lambda net, i, j, x, W: x[i, j],
+    "inner sizes": lambda net, i, j, x, W: x @ W,
+    "do not agree": lambda net, i, j, x, W: W @ x + x,
+    "u is not declared": lambda net, i, j, x, W: net.define("z", sympy.Symbol("u") * x),
+    "no rule for gamma": lambda net, i, j, x, W: net.define("z", i, sympy.gamma(x[i])),
+    "must be one number": lambda net, i, j, x, W: net.loss("L", W @ x),
+    "not a number or a SymPy expression": lambda net, i, j, x, W: net.define("z", "x + 1"),
+    "needs a loss": lambda net, i, j, x, W: net.update(W),
+    "an assumption is one of": lambda net, i, j, x, W: net.assume(x, "small"),
+    "not a quantity of this network": lambda net, i, j, x, W: net.define("z", Network("other").input("q")),
+}
+
+
+@pytest.mark.parametrize("message", FAULTS)
+def test_a_faulty_definition_says_what_is_wrong(layer, message):
+    with pytest.raises(DefinitionError, match=message):
+        FAULTS[message](*layer)
+    assert list(layer[0].quantities) == ["x", "W"]
+
+
+def test_a_recurrence_must_step_back(layer):
+    net, i, *_ = layer
+    t = Index("t", net.sizes("T"))
+    h = net.state("h", t, i)
+    a = net.define("a", t, 2 * h[t])
+    with pytest.raises(DefinitionError, match="cycle"):
+        net.recur(h[t], tanh(a[t]), start=0)
+
+
+def test_matrix_notation_is_the_same_algebra(layer):
+    net, i, _, x, W = layer
+    z = net.define("z", W @ x)
+    p = net.define("p", softmax(z))
+    L = net.loss("L", of=[p])
+    true = [
+        (D(p, z), diag(p) - outer(p, p)),
+        (D(L, W), outer(D(L, z), x)),
+        (D(L, x), W.T @ D(L, z)),
+        (trace(W.T @ W), norm(W) ** 2),
+        (D(x, x), identity(i)),
+        ((W - W.mean(1, keepdims=True)).sum(1), 0),
+    ]
+    for left, right in true:
+        assert isinstance(decide(net, net.claim(left, right)), Proof), (left, right)
+    assert isinstance(decide(net, net.claim(D(p, z), diag(p))), Counterexample)
+
+
+@pytest.mark.parametrize(
+    ("activation", "slope"),
+    [
+        (lambda u: sympy.Piecewise((u, u > 0), (0.1 * u, True)), lambda u: 0.1 + 0.9 * sympy.Heaviside(u, 0)),
+        (lambda u: sympy.Max(u, 0) ** 2, lambda u: 2 * sympy.Max(0, u)),
+        (lambda u: u / (1 + sympy.Abs(u)), lambda u: 1 / (1 + sympy.Abs(u)) ** 2),
+        (sympy.sinh, sympy.cosh),
+    ],
+)
+def test_any_sympy_expression_is_an_activation(layer, activation, slope):
+    net, i, _, x, _ = layer
+    a = net.define("a", i, net.function("f", activation)(x[i]))
+    verdict = decide(net, net.claim(D(a[i], x[i]), slope(x[i])))
+    assert isinstance(verdict, Proof), verdict
+
+
+def test_substitution_does_not_capture(layer):
+    _, i, _, x, _ = layer
+    k = i.renamed("k")
+    assert str(substitute(Sum(x[i] * x[k], i), {k: i})) == "Sum(x[i]*x[i'], i' = 1..n)"
+
+
+def test_a_network_pickles(layer):
+    net, _, _, x, W = layer
+    net.loss("L", norm(tanh(W @ x)))
+    assert pickle.loads(pickle.dumps(net)).quantities == net.quantities
