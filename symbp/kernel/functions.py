@@ -90,7 +90,7 @@ def power(p: Poly, e: Number) -> Poly:
             raise Stuck("a denominator is zero")
         return {}
     work.spend(int(max(e, -e) * (c.numerator.bit_length() + c.denominator.bit_length())) // 64)
-    if e < 0 and work.conditional and not all(k < 0 or _generic(a) for a, k in m):
+    if e < 0 and not all(k < 0 or _generic(a) for a, k in m) and work.conditional():
         raise Stuck("a denominator may be zero where a sum is empty or a case does not apply")
     if e.denominator == 1:
         return tidy({tuple((a, plain(k * e)) for a, k in m): plain(Fraction(c) ** int(e))})

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from math import gcd, lcm
 
 from symbp.kernel.ring import (
+    GUARDS,
     NONNEGATIVE,
     ONE,
     POSITIVE,
@@ -53,6 +54,11 @@ def knowing(facts: Facts, more: Iterable[Poly]) -> Facts:
 def facts_of(guards: Iterable[Atom]) -> list[Poly]:
     sides = {"ge": (1,), "eq": (1, -1)}
     return [scale(dict(g.args[0]), side) for g in guards for side in sides.get(g.kind, ())]
+
+
+def conjuncts(p: Poly) -> list[Poly]:
+    """Facts that hold wherever p is not zero."""
+    return facts_of(a for a, _ in next(iter(p))) if len(p) == 1 else []
 
 
 def implies(facts: Facts, p: Poly) -> bool:
@@ -111,6 +117,15 @@ def equals_zero(p: Poly, facts: Facts) -> Poly:
     if facts and implies(facts, p) and implies(facts, opposite):
         return ONE
     return atom("eq", None, _tight(p if p[max(p)] > 0 else opposite), sign=NONNEGATIVE).poly
+
+
+def complement(test: Poly, facts: Facts) -> Poly:
+    """1 − test; as one guard if it can be, so that "t ≠ 0" in a sum from 0 makes it a sum from 1."""
+    for guard in {a for m in test for a, _ in m if a.kind in GUARDS and a.poly == test}:
+        undecided = [p for p in facts_of([guard]) if not implies(facts, p)]
+        if len(undecided) == 1:
+            return at_least_zero(negation(undecided[0]), facts)
+    return subtract(ONE, test)
 
 
 def solve(p: Poly, variable: Atom) -> Poly | None:

@@ -12,7 +12,7 @@ from sympy import Add, Expr, Mul, Pow, S, Symbol
 
 from symbp import derivatives
 from symbp.kernel import functions as fn
-from symbp.kernel.integers import NO_FACTS, Facts, facts_of, implies, is_integral, knowing
+from symbp.kernel.integers import NO_FACTS, Facts, complement, conjuncts, implies, is_integral, knowing
 from symbp.kernel.ring import ONE, POSITIVE, Atom, Poly, Stuck, add, atom, multiply, number, subtract, work
 from symbp.kernel.sums import bind, new_index, within
 from symbp.network import Apply, Binder, Cases, Derivative, Direct, Entry, Index, Indicator, Network, Size
@@ -111,10 +111,11 @@ class Normaliser:
     def _cases(self, expr: Cases, scope: Scope) -> Poly:
         scope, terms, remaining = replace(scope, domain=None), [], ONE
         for condition, value in expr.branches:
-            if holds := remaining and multiply(remaining, self(condition, scope)):
-                guards = facts_of(a for a, _ in next(iter(holds))) if len(holds) == 1 else []
-                terms.append(multiply(holds, self(value, replace(scope, facts=knowing(scope.facts, guards)))))
-                remaining = subtract(remaining, holds)
+            test = remaining and self(condition, scope)
+            if holds := multiply(remaining, test):
+                inside = replace(scope, facts=knowing(scope.facts, conjuncts(holds)))
+                terms.append(multiply(holds, self(value, inside)))
+                remaining = multiply(remaining, complement(test, scope.facts))
         return add(*terms)
 
     def _call(self, call: Apply, scope: Scope) -> Poly:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import InitVar, dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from threading import RLock
 
 from sympy import Expr
@@ -68,20 +68,32 @@ class Proof:
 
 def prove(network: Network, claim: Claim, budget: int = BUDGET) -> Proof:
     """A proof, or `Stuck`. The claim may still be undefined everywhere: `verdicts.decide` rules that out."""
+    obstacle, pending = "the kernel's rules do not show them equal for all sizes", [_Tactic()]
     with _LOCK:
-        first = _Attempt(network, claim, budget)
-        try:
-            if first.succeeds():
-                return first.proof()
-            ragged = work.ragged
-            for backward, peel in [(True, True)] * ragged + [(False, ragged)] * first.met_recurrence:
-                if (other := _Attempt(network, claim, budget, backward, peel)).succeeds():
-                    return other.proof()
-        except DefinitionError as error:
-            raise Stuck(str(error)) from None
-        except RecursionError:
-            raise Exhausted("the formula is nested too deeply") from None
-    raise Stuck("the kernel's rules do not show them equal for all sizes")
+        # Each tactic gets a short try before any gets the whole budget.
+        for allowance in (budget // 20, budget):
+            tactics, pending = pending, []
+            for tactic in tactics:
+                attempt = _Attempt(network, claim, allowance, tactic)
+                try:
+                    if attempt.succeeds():
+                        return attempt.proof()
+                    pending += [tactic] * attempt.hurried
+                except Exhausted as error:
+                    pending.append(tactic)
+                    obstacle = str(error) if allowance == budget else obstacle
+                except (Stuck, DefinitionError, RecursionError) as error:
+                    obstacle = str(error) if tactic == _Tactic() else obstacle
+                if allowance < budget and tactic == _Tactic():
+                    tactics += [_Tactic(peel=True)] * work.ragged
+                    tactics += [_Tactic(backward=False, peel=work.ragged)] * attempt.met_recurrence
+    raise Stuck(obstacle)
+
+
+@dataclass(frozen=True)
+class _Tactic:
+    backward: bool = True  # unfold the loss's derivatives from the variable's end, not from the loss's
+    peel: bool = False
 
 
 def _named(p: Poly) -> set[Atom]:
@@ -89,12 +101,10 @@ def _named(p: Poly) -> set[Atom]:
 
 
 class _Attempt:
-    def __init__(
-        self, network: Network, claim: Claim, budget: int, backward: bool = True, peel: bool = False
-    ):
+    def __init__(self, network: Network, claim: Claim, budget: int, tactic: _Tactic) -> None:
         self.network, self.graph, self.claim = network, network.graph, claim
-        self.normal = Normaliser(network, backward)
-        self.met_recurrence = False
+        self.normal = Normaliser(network, tactic.backward)
+        self.met_recurrence = self.hurried = False
         self.free: set[Atom] = set()
         self.pins: dict[Facts, dict[Atom, Poly]] = {}
         axes = {a: a.axis % max(1, len(network.quantities[a.name].ranges)) for a in network.assumptions}
@@ -102,8 +112,8 @@ class _Attempt:
             budget,
             assumed={(a.name, a.property): axis for a, axis in axes.items()},
             axis_of=lambda a, axis: self.normal.axis(a.label, [dict(arg) for arg in a.args], axis),
-            conditional=_is_conditional(network, claim),
-            peel=peel,
+            conditional=cache(lambda: _is_conditional(network, claim)),
+            peel=tactic.peel,
         )
         vars(work).update(vars(fresh))
 
@@ -172,7 +182,8 @@ class _Attempt:
         work.budget -= reserve
         try:
             return self._vanishes(p, facts, SIDE_ROUNDS)
-        except Stuck:
+        except Stuck as stuck:
+            self.hurried |= isinstance(stuck, Exhausted)
             return False
         finally:
             work.budget += reserve

@@ -51,7 +51,8 @@ class Workspace:
     used: set[tuple[str, str]] = field(default_factory=set)
     axis_of: Callable[[Atom, int], tuple[Poly, Poly]] | None = None
     corners: set[int] = field(default_factory=set)  # shapes of the `zero` atoms that the domain rules out
-    conditional: bool = False  # some term may be switched off, so its denominator need not be defined
+    # Whether some term may be switched off, so that its denominator need not be defined.
+    conditional: Callable[[], bool] = lambda: True
     peel: bool = False  # split the first and last terms off sums, to bring their ranges to 1..n
     ragged: bool = False  # there was a sum that `peel` would change
 

@@ -15,6 +15,7 @@ from symbp.kernel.integers import (
     NO_FACTS,
     Facts,
     at_least_zero,
+    conjuncts,
     contradictory,
     equals_zero,
     facts_of,
@@ -70,8 +71,8 @@ class Substitution:
         changed = [(a, e) for a, e in m if self._touches(a)]
         kept: Poly = {tuple(power for power in m if power not in changed): 1}
         guards = multiply(kept, *(self._atom(a, facts) for a, _ in changed if a.kind in GUARDS))
-        if self.targets and len(guards) == 1:  # the other factors matter only where the guards hold
-            facts = knowing(facts, facts_of(a for a, _ in next(iter(guards))))
+        if self.targets:  # the other factors matter only where the guards hold
+            facts = knowing(facts, conjuncts(guards))
         rest = (fn.power(self._atom(a, facts), e) for a, e in changed if a.kind not in GUARDS)
         return guards and multiply(guards, *rest)
 

@@ -293,7 +293,7 @@ def rebuild(expr: Basic, args: Sequence[Basic], evaluate: bool = False) -> Expr:
 
 
 def substitute(expr: Basic, values: Mapping[Symbol, Any], evaluate: bool = False) -> Expr:
-    """Put values for free indices, sizes or symbols, all at once. Bound indices are renamed, never captured."""
+    """Put values for free indices, sizes or symbols, all at once. Bound indices are renamed as needed."""
     by_name = {(isinstance(s, Index), s.name): as_expression(value) for s, value in values.items()}
     return _substitute(expr, by_name, evaluate)
 
