@@ -126,7 +126,7 @@ def _judge(network: Network, claim: Claim) -> ClaimResult:
     from symbp.explain.repair import diagnose
 
     diagnosis = diagnose(network, claim)
-    return ClaimResult(claim, None, verdict, diagnosis.words, diagnosis.repair)
+    return ClaimResult(claim, None, verdict, diagnosis.words, diagnosis.repaired)
 
 
 def _derive(network: Network) -> Verification:
