@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from sympy import Expr, Mul
+from sympy import Expr
 
 from symbp.errors import DefinitionError, UnprovedError
 from symbp.explain.algebra import cost
@@ -52,7 +52,9 @@ def on_the_way(network: Network, loss: str, wanted: list[str]) -> list[str]:
 
 def _block(network: Network, name: str) -> int:
     graph = network.graph
-    members = [n for n in graph.recurrent if graph.same_recurrence(n, name)] if name in graph.recurrent else []
+    members = (
+        [n for n in graph.recurrent if graph.same_recurrence(n, name)] if name in graph.recurrent else []
+    )
     return min(graph.rank[n] for n in [name, *members])
 
 
@@ -112,7 +114,9 @@ class _Pass:
         """Whether it has one use, entry by entry; a matrix product or a weight's gradient wants it named."""
         quantity = self.network.quantities[name]
         start = quantity.ranges[0].lo if name in self.forward.graph.recurrent else None
-        found = [(u, d) for u, ds in uses.items() for d in ds if start is None or d.variable.indices[0] != start]
+        found = [
+            (u, d) for u, ds in uses.items() for d in ds if start is None or d.variable.indices[0] != start
+        ]
         if len(found) != 1:
             return not found
         user, derivative = self.network.quantities[found[0][0]], found[0][1]
@@ -166,13 +170,17 @@ class _Prover:
         for name in chosen.kept:
             term = sweep.own_term(name)
             assert term is not None
-            values = dict(zip(self.network.quantities[name].entry.indices, term.variable.indices, strict=True))
+            values = dict(
+                zip(self.network.quantities[name].entry.indices, term.variable.indices, strict=True)
+            )
             right = multiply(term.scale, substitute(chosen.short[name], values))
             loop = _block(chosen.forward, name) if name in chosen.forward.graph.recurrent else None
             self.terms.append(self._formula(term.quantity.entry, right, term.quantity.ranges, loop))
             self.ready.add(term.quantity.name)
         gradients = {
-            name: self._formula(sweep.derivative(name), chosen.short[name], self.network.quantities[name].ranges)
+            name: self._formula(
+                sweep.derivative(name), chosen.short[name], self.network.quantities[name].ranges
+            )
             for name in chosen.wanted
         }
         incoming = tuple(term.quantity for term in sweep.incoming.values())
@@ -188,7 +196,9 @@ class _Prover:
         own = self.chosen.forward.quantities
         return tuple(f for f in self.terms if f.left.name in used or f.left.name in own or f.loop is not None)
 
-    def _formula(self, left: Expr, right: Expr, ranges: tuple[Range, ...], loop: int | None = None) -> Formula:
+    def _formula(
+        self, left: Expr, right: Expr, ranges: tuple[Range, ...], loop: int | None = None
+    ) -> Formula:
         short = written(self.sweep.algebra, self.sweep.in_terms(right), ranges)
         for candidate in self._candidates(left, short, ranges, loop):
             if proof := proof_of(self.network, left, candidate, ranges):
@@ -198,7 +208,9 @@ class _Prover:
                 return Formula(left, candidate, ranges, proof, loop)
         raise UnprovedError(f"the kernel could not prove {left} = {short}, so there is no backward pass")
 
-    def _candidates(self, left: Expr, short: Expr, ranges: tuple[Range, ...], loop: int | None) -> Iterator[Expr]:
+    def _candidates(
+        self, left: Expr, short: Expr, ranges: tuple[Range, ...], loop: int | None
+    ) -> Iterator[Expr]:
         """What the network states, if that runs and is about as short; then the derived form."""
         subject = left.variable if isinstance(left, Partial) else left
         invented = [f for f in self.terms if f.left.name not in self.chosen.forward.quantities]

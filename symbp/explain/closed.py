@@ -8,9 +8,8 @@ from sympy import Expr
 
 from symbp import derivatives
 from symbp.errors import DefinitionError
-from symbp.explain.algebra import cost, expression
+from symbp.explain.algebra import cost
 from symbp.explain.proving import holds
-from symbp.explain.scopes import scope_of
 from symbp.explain.slopes import Slopes, rewritten
 from symbp.explain.staging import is_black_box
 from symbp.explain.sweep import Sweep, forward_algebra, named_sigmoids
@@ -28,7 +27,10 @@ def closed_form(network: Network, expr: Expr, ranges: Iterable[Range] = ()) -> E
     """
     ranges = tuple(Claim(expr, expr, tuple(ranges)).all_ranges())
     try:
-        return next((form for form in ClosedForms(network).of(expr, ranges) if holds(network, expr, form, ranges)), expr)
+        return next(
+            (form for form in ClosedForms(network).of(expr, ranges) if holds(network, expr, form, ranges)),
+            expr,
+        )
     except DefinitionError:  # such as a second derivative through a recurrence
         return expr
 
@@ -70,7 +72,9 @@ class ClosedForms:
         return value if cost(value) < 10 * MAX_COST else step
 
     def _further(self, node: Expr) -> Expr:
-        looping = isinstance(node, Derivative) and any(e.name in self.graph.recurrent for e in entries(node.expression))
+        looping = isinstance(node, Derivative) and any(
+            e.name in self.graph.recurrent for e in entries(node.expression)
+        )
         return node if looping else self._value(node)
 
     def _is_loss(self, name: str) -> bool:

@@ -177,7 +177,9 @@ def stem_and_scripts(pattern: str) -> tuple[str, str]:
     return pattern, ""
 
 
-def term_template(network: Network, of: Quantity, variable: Entry, ranges: Sequence[Range], delta: bool) -> str:
+def term_template(
+    network: Network, of: Quantity, variable: Entry, ranges: Sequence[Range], delta: bool
+) -> str:
     """How to write the error term of `variable`: δ with the variable's scripts, or a d before it."""
     marks = {r.index.name: f"#{n}" for n, r in enumerate(ranges, 1)}
     indices = [marks.get(str(index)) or default_template(str(index)) for index in variable.indices]

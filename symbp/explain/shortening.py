@@ -12,12 +12,10 @@ from sympy import Add, Basic, Expr, Rational, S
 
 from symbp.explain.algebra import (
     Algebra,
-    Monomial,
     Terms,
     atom,
     cost,
     expression,
-    inverse,
     number,
     ordered,
     plus,
@@ -26,7 +24,7 @@ from symbp.explain.algebra import (
 )
 from symbp.explain.proving import holds
 from symbp.explain.scopes import Scope, scope_of
-from symbp.network import Binder, Derivative, Entry, Index, Indicator, Network, Range, Sum
+from symbp.network import Binder, Derivative, Entry, Index, Network, Range, Sum
 from symbp.network.expressions import entries, free_indices, nodes, rebuild
 
 MAX_ROUNDS = 40  # each takes the best move; formulas need a handful
@@ -125,7 +123,9 @@ class Shortener(Algebra):
             return self.power(self._mapped(self.terms(base, scope), scope, change), power, scope)
         if not isinstance(base, Entry | Derivative | Binder) and not self.on_indices(base):
             args = [
-                expression(self._mapped(self.terms(arg, scope), scope, change)) if isinstance(arg, Expr) else arg
+                expression(self._mapped(self.terms(arg, scope), scope, change))
+                if isinstance(arg, Expr)
+                else arg
                 for arg in base.args
             ]
             base = rebuild(base, args) if args else base
@@ -211,7 +211,9 @@ def _bindings(fold: Fold, base: Expr) -> Iterator[tuple[tuple[str, Expr], ...]]:
     free = {index.name for index in free_indices(base)}
     options: dict[str, list[Expr]] = {r.index.name: [] for r in fold.scope}
     for mine, theirs in itertools.product(entries(fold.anchor), entries(base)):
-        for index, value in zip(mine.indices, theirs.indices, strict=True) if mine.name == theirs.name else ():
+        for index, value in (
+            zip(mine.indices, theirs.indices, strict=True) if mine.name == theirs.name else ()
+        ):
             known = all(i.name in free for i in free_indices(value))
             if isinstance(index, Index) and known and value not in options.get(index.name, [value]):
                 options[index.name].append(value)

@@ -8,9 +8,9 @@ from dataclasses import replace
 from sympy import Add, Basic, Expr, Mul
 
 from symbp.explain.algebra import Algebra, expression
-from symbp.explain.scopes import bare
 from symbp.explain.notation import default_template, symbols_in_use, template
 from symbp.explain.proving import holds
+from symbp.explain.scopes import bare
 from symbp.network import Apply, Binder, Cases, Each, Entry, Indicator, Network, Quantity, Range, Sum
 from symbp.network.expressions import entries, free_indices, nodes, rebuild, substitute
 
@@ -101,14 +101,18 @@ class _Stage:
             return Each(self._handed(argument.body, (*ranges, argument.range)), *argument.args[1:])
         if not argument.has(Entry) or (isinstance(argument, Entry) and self._read_only_here(argument)):
             return argument
-        return self._named(self.split(argument, ranges), ranges, argument if isinstance(argument, Entry) else None)
+        return self._named(
+            self.split(argument, ranges), ranges, argument if isinstance(argument, Entry) else None
+        )
 
     def _read_only_here(self, entry: Entry) -> bool:
         graph, quantities = self.original.graph, self.original.quantities
         others = [r for r in graph.readers[entry.name] if graph.reaches(r, self.quantity.name)]
         others = [r for r in others if r != self.quantity.name]
         axes = quantities[entry.name].ranges
-        if others and axes and entry.indices[0] == axes[0].hi:  # nothing in a recurrence follows its last step
+        if (
+            others and axes and entry.indices[0] == axes[0].hi
+        ):  # nothing in a recurrence follows its last step
             return all(
                 graph.same_recurrence(r, entry.name)
                 and all(

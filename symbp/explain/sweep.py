@@ -140,7 +140,9 @@ class Sweep:
         name = unused_name(self.network, ("δ" if delta else "d") + of.name)
         labels = max(0, of.labels - len(of.ranges) + len(ranges))
         tex = term_template(self.network, of, variable, ranges, delta)
-        self.network.put(quantity := Quantity(name, ranges, "defined", Partial(self.loss, variable), tex, labels))
+        self.network.put(
+            quantity := Quantity(name, ranges, "defined", Partial(self.loss, variable), tex, labels)
+        )
         term = ErrorTerm(quantity, S.One, variable)
         self.terms.setdefault(of.name, []).append(term)
         return term

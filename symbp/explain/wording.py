@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
 from sympy import Add, Basic, Expr, Mul, S
 
@@ -12,7 +13,7 @@ from symbp.explain.notation import plain_indices
 from symbp.explain.scopes import Scope, bare, scope_of
 from symbp.explain.shortening import Shortener
 from symbp.network import Cases, Entry, Index, Indicator, Range
-from symbp.network.expressions import free_indices, rebuild, substitute
+from symbp.network.expressions import free_indices, nodes, rebuild, substitute
 
 
 def written(algebra: Shortener, expr: Expr, ranges: Iterable[Range], without: Expr | None = None) -> Expr:
@@ -38,9 +39,13 @@ def _by_cases(algebra: Shortener, terms: Terms, scope: Scope, without: Expr | No
             continue
         rest = Range(index, r.lo, r.hi - 1) if end == r.hi else Range(index, r.lo + 1, r.hi)
         there, elsewhere = scopes.pinned(scope, index, end), tuple(rest if s is r else s for s in scope)
-        first = _by_cases(algebra, algebra.terms(expression(terms), there, ((index.name, end),)), there, without)
+        first = _by_cases(
+            algebra, algebra.terms(expression(terms), there, ((index.name, end),)), there, without
+        )
         other = _by_cases(algebra, algebra.terms(expression(terms), elsewhere), elsewhere, without)
-        return Cases(Indicator(index, "=", end), first, *(other.args if isinstance(other, Cases) else (1, other)))
+        return Cases(
+            Indicator(index, "=", end), first, *(other.args if isinstance(other, Cases) else (1, other))
+        )
     short = algebra.shorten(terms, scope, without)
     scales = {abs(c) for c in short.values()}
     return expression(algebra.factored(short, scope) if len(scales) == 1 and scales != {1} else short)
@@ -81,3 +86,59 @@ def _guarded(algebra: Shortener, factors: list[Expr]) -> Expr:
     guards = [f for f in factors if algebra.on_indices(f) and f.relation in ("<=", ">=")]
     rest = _sorted(Mul, (f for f in factors if f not in guards))
     return Cases(_sorted(Mul, guards), rest, 1, 0) if guards else rest
+
+
+@dataclass(frozen=True)
+class Case:
+    """One branch of a formula by cases on its first index: at one step, or under conditions."""
+
+    value: Expr
+    ranges: tuple[Range, ...]
+    conditions: tuple[Expr, ...]
+    inner: tuple[Range, ...]  # the ranges, narrowed by the conditions
+    step: Mapping[Index, Expr]
+
+    def at(self, expr: Expr) -> Expr:
+        return substitute(expr, self.step)
+
+
+def cases_of(expr: Expr, ranges: tuple[Range, ...]) -> list[Case]:
+    """`expr` as separate equations: for the last step, for the first, and for those between."""
+    whole = [Case(expr, ranges, (), ranges, {})]
+    if not isinstance(expr, Cases) or not ranges or expr.args[-2] != 1:
+        return whole
+    r, found, conditions = ranges[0], [], []
+    lo, hi = r.lo, r.hi
+    for condition, value in expr.branches[:-1]:
+        end = next((end for end in (r.hi, r.lo) if _is_step(condition, r.index, end)), None)
+        if end is None:
+            return whole
+        rest = scopes.pinned(ranges, r.index, end)
+        found.append(Case(substitute(value, {r.index: end}), rest, (), rest, {r.index: end}))
+        conditions.append(Indicator(r.index, "<" if end == r.hi else ">", end))
+        lo, hi = (lo, hi - 1) if end == r.hi else (lo + 1, hi)
+    between = Case(expr.args[-1], ranges, tuple(conditions), (Range(r.index, lo, hi), *ranges[1:]), {})
+    return [*found[:1], between, *found[1:]]
+
+
+def _is_step(condition: Expr, index: Index, end: Expr) -> bool:
+    equality = isinstance(condition, Indicator) and condition.relation == "="
+    return equality and scopes.gap(condition) == scopes.linear(index - end)
+
+
+def split_delta(algebra: Shortener, expr: Expr, ranges: tuple[Range, ...]) -> Expr:
+    """A formula with one Kronecker delta, as its two cases."""
+    deltas = {node for node in nodes(expr) if algebra.on_indices(node)}
+    if len(deltas) != 1 or expr.has(Cases):
+        return expr
+    (delta,) = deltas
+    left, right = delta.args[::2]
+    if (
+        delta.relation != "="
+        or not isinstance(left, Index)
+        or not set(free_indices(delta)) <= set(free_indices(expr))
+    ):
+        return expr
+    on = written(algebra, substitute(expr.xreplace({delta: S.One}), {left: right}), ranges)
+    off = written(algebra, expr.xreplace({delta: S.Zero}), ranges)
+    return Cases(delta, on, Indicator(left, "!=", right), off)

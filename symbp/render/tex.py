@@ -34,9 +34,9 @@ _RELATIONS = {"=": "=", "!=": r"\neq", "<": "<", "<=": r"\leq", ">": ">", ">=": 
 _KNOWN = {"relu": r"\operatorname{ReLU}", "max": r"\max", "min": r"\min"}
 
 
-def tex(expr: Any, network: Network | None = None) -> str:
-    """An expression in the network's notation."""
-    return TexPrinter(network).formula(expr)
+def tex(expr: Any, network: Network | None = None, as_written: bool = False) -> str:
+    """An expression in the network's notation. With `as_written`, no term or factor changes its place."""
+    return TexPrinter(network, as_written).formula(expr)
 
 
 def claim_tex(claim: Claim, network: Network | None = None) -> str:
@@ -92,9 +92,9 @@ class TexPrinter(LatexPrinter):
 
     printmethod = None  # a node's own `_latex` calls this printer
 
-    def __init__(self, network: Network | None = None) -> None:
+    def __init__(self, network: Network | None = None, as_written: bool = False) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.as_written = network, as_written
         self.quantities = network.quantities if network else {}
 
     def formula(self, expr: Any, taken: Iterable[str] = ()) -> str:
@@ -159,7 +159,7 @@ class TexPrinter(LatexPrinter):
         if not isinstance(product, Mul):
             return [product]
         factors = [factor for arg in product.args for factor in self.ordered_factors(arg)]
-        if _sorted_by_sympy(product):
+        if not self.as_written and _sorted_by_sympy(product):
             factors.sort(key=lambda f: self._factor_rank(f, product.args))
         return sorted(factors, key=lambda f: isinstance(f, Binder))
 
@@ -176,7 +176,7 @@ class TexPrinter(LatexPrinter):
         if not isinstance(total, Add):
             return [total]
         terms = [term for arg in total.args for term in self.ordered_terms(arg)]
-        if _sorted_by_sympy(total):
+        if not self.as_written and _sorted_by_sympy(total):
             terms.sort(key=lambda term: self._term_rank(term, total.args))
         return terms
 
@@ -199,7 +199,9 @@ class TexPrinter(LatexPrinter):
             if factor.is_Rational:
                 top, bottom = top * factor.p, bottom * factor.q
             elif isinstance(factor, Pow) and factor.exp.is_Rational and factor.exp < 0:
-                below += _flat(factor.base, Mul) if factor.exp == -1 else [Pow(factor.base, -factor.exp, False)]
+                below += (
+                    _flat(factor.base, Mul) if factor.exp == -1 else [Pow(factor.base, -factor.exp, False)]
+                )
             else:
                 above.append(factor)
         above = [S(abs(top))] * (abs(top) != 1) + above
@@ -323,7 +325,11 @@ class TexPrinter(LatexPrinter):
 
     def _print_Indicator(self, expr: Indicator) -> str:
         sides = expr.args[::2]
-        if expr.relation == "=" and all(isinstance(s, Index) for s in sides) and r"\delta" not in self.symbols:
+        if (
+            expr.relation == "="
+            and all(isinstance(s, Index) for s in sides)
+            and r"\delta" not in self.symbols
+        ):
             return fill(r"\delta_{#1#2}", [self.show(side) for side in sides])
         return r"\mathbf{1}" + bracket(self.condition(expr), "[", "]")
 

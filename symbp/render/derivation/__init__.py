@@ -1,0 +1,52 @@
+"""A network's derivation as LaTeX, Markdown or HTML."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from symbp.errors import InputError
+from symbp.explain import BackwardPass
+from symbp.explain.derivation import derive, results_of
+from symbp.network import Network
+from symbp.networks import load
+from symbp.render.derivation.composer import Composer
+from symbp.render.derivation.writers import Markdown, to_markdown, to_tex
+from symbp.render.phrases import LANGUAGES
+
+FORMATS = ("tex", "markdown", "html")
+
+
+def latex(
+    network: str | Path | Network = "watermelon",
+    format: str = "tex",
+    lang: str = "en",
+    brief: bool = False,
+    matrix: bool = False,
+) -> str:
+    """The derivation of a network's backward pass, each step of it proved first.
+
+    `network` is a built-in name, a notes file or a `Network`. `brief` gives only the results, ready to paste,
+    and `matrix` uses matrix notation. In Jupyter, the Markdown and HTML formats display as math.
+    """
+    for option, value, allowed in (("format", format, FORMATS), ("lang", lang, LANGUAGES)):
+        if value not in allowed:
+            raise InputError(f"{option} is one of {', '.join(allowed)}, not {value!r}")
+    derivation = derive(load(network), brief, matrix)
+    composer = Composer(derivation.network, lang, matrix)
+    document = composer.brief(derivation) if brief else composer.full(derivation)
+    if format == "html":
+        from symbp.render.derivation.html import to_html
+
+        return to_html(document)
+    return Markdown(to_markdown(document)) if format == "markdown" else to_tex(document)
+
+
+def forward_markdown(network: Network) -> str:
+    """A network's definitions and claims, for Jupyter. The claims are shown as stated, not as proved."""
+    return to_markdown(Composer(network, "en", False).definitions())
+
+
+def backward_markdown(backward: BackwardPass) -> str:
+    return to_markdown(
+        Composer(backward.network, "en", False).results(backward.incoming, results_of(backward))
+    )

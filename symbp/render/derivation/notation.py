@@ -1,0 +1,96 @@
+"""Equations and symbols in index notation or in matrix notation."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from sympy import Expr
+
+from symbp.explain.derivation import Chain
+from symbp.explain.sweep import stepping_part
+from symbp.explain.wording import cases_of
+from symbp.network import Assumption, Entry, Network, Quantity, Range, Sum
+from symbp.network.expressions import entries, free_indices, over
+from symbp.render.derivation.document import Equation
+from symbp.render.matrix import axes_of, capitalised, matrix_tex, prefers_rows, whole_tex
+from symbp.render.tex import TexPrinter
+
+
+class Notation:
+    """With `matrix`, an equation that has no matrix form, such as a convolution, keeps its indices."""
+
+    def __init__(self, network: Network, matrix: bool) -> None:
+        self.network, self.matrix = capitalised(network) if matrix else network, matrix
+        self.printer, self.rows = TexPrinter(self.network), prefers_rows(network)
+
+    def whole(self, name: str) -> str:
+        return whole_tex(self.network, self.network.quantities[name].entry)
+
+    def symbol(self, entry: Entry) -> str:
+        return whole_tex(self.network, entry) if self.matrix else self.printer.show(entry)
+
+    def span(self, r: Range) -> str:
+        index, lo, hi = map(self.printer.show, (r.index, r.lo, r.hi))
+        return rf"{index} = {lo}, \dots, {hi}"
+
+    def declared(self, quantity: Quantity) -> tuple[str, list[str]]:
+        """A symbol with its shape or its indices, and the ranges that remain to be told."""
+        axes = quantity.ranges[quantity.labels :]
+        if not self.matrix or not axes or any(r.lo != 1 for r in axes):
+            return self.printer.show(quantity.entry), [self.span(r) for r in quantity.ranges]
+        lengths = [self.printer.show(r.hi) for r in axes]
+        shape = r" \times ".join(["1"] * (self.rows and len(axes) == 1) + lengths)
+        labels = quantity.ranges[: quantity.labels]
+        return rf"{self.whole(quantity.name)} \in \mathbb{{R}}^{{{shape}}}", [self.span(r) for r in labels]
+
+    def fact(self, assumption: Assumption) -> str:
+        """An assumption as a formula."""
+        quantity = self.network.quantities[assumption.name]
+        entry = self.printer.show(quantity.entry)
+        if assumption.property == "sums to one":
+            return (
+                f"{self.printer.formula(over(Sum, quantity.entry, [quantity.ranges[assumption.axis]]))} = 1"
+            )
+        if assumption.property == "symmetric":
+            *labels, i, j = quantity.entry.indices
+            return f"{entry} = {self.printer.show(Entry(quantity.name, *labels, j, i))}"
+        return f"{entry} > 0" if assumption.property == "positive" else rf"{entry} \in \{{0, 1\}}"
+
+    def conditions(self, conditions: Iterable[Expr]) -> str:
+        return r",\ ".join(map(self.printer.condition, conditions))
+
+    def raised(self, chain: Chain) -> list[str] | None:
+        """The sides that have a matrix form, if the first and the last do."""
+        axes = axes_of(self.network, chain.sides[0])
+        sides = [matrix_tex(self.network, side, axes, self.rows) for side in chain.sides]
+        return None if None in (sides[0], sides[-1]) else [side for side in sides if side is not None]
+
+    def equation(self, chain: Chain, conditions: bool = True) -> Equation:
+        taken = [index.name for index in free_indices(*chain.sides)]
+        sides = (self.matrix and self.raised(chain)) or [self.printer.formula(s, taken) for s in chain.sides]
+        remark = f"({self.conditions(chain.conditions)})" if conditions and chain.conditions else ""
+        return Equation(tuple(_without_repeats(sides)), remark)
+
+    def definition(self, quantity: Quantity) -> list[Equation]:
+        """A state has two equations. Ranges are told where the symbols do not settle them."""
+        body, ranges = stepping_part(quantity)
+        starts = cases_of(quantity.body, quantity.ranges)[:1] if ranges != quantity.ranges else []
+        first = [self.equation(Chain((case.at(quantity.entry), case.value))) for case in starts]
+        told = [r for n, r in enumerate(ranges) if n < quantity.labels or not self._evident(r, body)]
+        sides = self.equation(Chain((quantity.entry, body))).sides
+        return [*first, Equation(sides, f"({', '.join(map(self.span, told))})" if told else "")]
+
+    def _evident(self, r: Range, body: Expr) -> bool:
+        """Whether the index stands alone on an axis that has just its range."""
+        return any(
+            str(index) == r.index.name
+            and str(self.network.quantities[e.name].at(e, axis.hi, True)) == str(r.hi)
+            for e in entries(body)
+            for index, axis in zip(e.indices, self.network.quantities[e.name].ranges, strict=True)
+        )
+
+
+def _without_repeats(sides: Sequence[str]) -> list[str]:
+    """A side that only reorders the next says nothing new."""
+    letters = [sorted(side.replace(" ", "").replace(r"\,", "")) for side in sides]
+    return [s for n, s in enumerate(sides) if n in (0, len(sides) - 1) or letters[n] != letters[n + 1]]

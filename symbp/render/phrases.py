@@ -1,0 +1,96 @@
+"""The words of a derivation, in English and Chinese. A name in braces is filled with math or a list of it."""
+
+LANGUAGES = ("en", "zh")
+
+PHRASES = {
+    "title": ("Backpropagation for {name}", "{name} 的反向传播"),
+    "comma": (", ", "、"),
+    "and": (" and ", " 和 "),
+    "semicolon": ("; ", "；"),
+    "space": (" ", ""),
+    # Symbols.
+    "symbols": ("Symbols", "符号"),
+    "input": ("Input {symbol}", "输入 {symbol}"),
+    "target": ("Target {symbol}", "标签 {symbol}"),
+    "parameter": ("Parameter {symbol}", "参数 {symbol}"),
+    "constant": ("Constant {symbol}", "常数 {symbol}"),
+    "size": ("Width {symbol}", "宽度 {symbol}"),
+    "item": ("{what}.", "{what}。"),
+    "item over": ("{what}, for {ranges}.", "{what}，其中 {ranges}。"),
+    "columns": ("Vectors are columns, and functions act entry by entry.", "向量均为列向量，函数逐元素作用。"),
+    "rows": ("Vectors are rows, and functions act entry by entry.", "向量均为行向量，函数逐元素作用。"),
+    "holds": ("We assume that {fact}.", "假设 {fact}。"),
+    "binary": ("The entries of {symbol} are binary, each 0 or 1.", "{symbol} 的各分量取 0 或 1。"),
+    "symmetric": ("{symbol} is symmetric.", "{symbol} 是对称矩阵。"),
+    # Forward pass.
+    "forward": ("Forward pass", "前向传播"),
+    "for": ("For {conditions}:", "当 {conditions} 时："),
+    "abstract loss": (
+        "The loss {loss} is any smooth function of {arguments}.",
+        "损失 {loss} 是 {arguments} 的任意光滑函数。",
+    ),
+    "loss": ("The loss is {loss}.", "损失为 {loss}。"),
+    "abstract function": ("{function} is any smooth function.", "{function} 是任意光滑函数。"),
+    "functions": ("The functions used are:", "用到的函数为："),
+    "function": ("The function used is:", "用到的函数为："),
+    "slopes": ("Differentiating this definition gives:", "对上式求导得："),
+    "several slopes": ("Differentiating these definitions gives:", "对以上各式求导得："),
+    "softmax rows": ("The softmax is applied to each row.", "softmax 按行作用。"),
+    # Backward pass.
+    "hidden": ("From the loss backwards", "从损失逐步向前回推"),
+    "incoming": ("What follows this layer hands down:", "后面的层传回的梯度记为："),
+    "by": ("The derivative by {variable}", "对 {variable} 的导数"),
+    "term": ("The error term {term}", "误差项 {term}"),
+    "at the loss": ("{source} enters the loss directly.", "{source} 直接出现在损失中。"),
+    "one reader": (
+        "{source} reaches the loss only through {reader}, so the chain rule has a single term.",
+        "{source} 只经过 {reader} 影响损失，所以链式法则只有一项。",
+    ),
+    "fans out": (
+        "{source} feeds {reader} for every {indices}, so its paths add up in a sum over {indices}.",
+        "{source} 影响每个 {indices} 对应的 {reader}，各条路径相加，所以要对 {indices} 求和。",
+    ),
+    "readers": (
+        "{source} feeds {readers}, and the chain rule adds a term for each.",
+        "{source} 同时影响 {readers}，链式法则把各条路径相加。",
+    ),
+    "feeds": ("{source} reaches the loss through {reader}.", "{source} 经过 {reader} 影响损失。"),
+    "direct": (
+        "Each factor follows one arrow, with the other named quantities held fixed.",
+        "每个因子只沿一条边求导，其余已命名的量保持不变。",
+    ),
+    "factor": ("The local derivative is:", "局部导数为："),
+    "factors": ("The local derivatives are:", "各局部导数为："),
+    "helper": ("One sum is shared, so we name it:", "有一个求和被反复用到，记为："),
+    "name": ("We name the error term:", "定义误差项："),
+    "chain rule": ("By the chain rule:", "由链式法则："),
+    "last step": ("At the last step:", "在最后一步："),
+    "first step": ("At the start:", "在起点："),
+    "gradients": ("Gradients", "梯度"),
+    "gradient": ("The gradient for {variable}", "{variable} 的梯度"),
+    "path": ("Its path to the loss is {path}.", "它到损失的路径是 {path}。"),
+    "paths": ("Its paths to the loss are {paths}.", "它到损失的路径有 {paths}。"),
+    "many paths": ("Its paths to the loss include {paths}.", "它到损失的路径包括 {paths} 等。"),
+    "no path": ("The loss does not depend on it.", "损失与它无关。"),
+    "no sum": (
+        "The path never branches, so no sum is needed.",
+        "这条路径没有分叉，所以不需要求和。",
+    ),
+    "update": (
+        "Gradient descent adds to {variable} the step:",
+        "梯度下降给 {variable} 加上的更新量为：",
+    ),
+    "summary": ("The backward pass", "反向传播小结"),
+    "in order": ("After the forward pass, compute in this order:", "前向传播之后，依次计算："),
+    "downwards": (
+        "After the forward pass, compute in this order, running {indices} from the last step to the first:",
+        "前向传播之后，依次计算（{indices} 从最后一步递减到第一步）：",
+    ),
+    "updates": ("The updates are:", "各更新量为："),
+    "proved": (
+        "symbp proved every step above, for all sizes, from the definitions alone.",
+        "以上每一步都由 symbp 从定义出发，对任意规模加以证明。",
+    ),
+    "graph": ("The network's graph", "网络的计算图"),
+    "graph of": ("The paths from {name} to the loss", "从 {name} 到损失的路径"),
+}
