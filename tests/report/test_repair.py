@@ -57,7 +57,7 @@ def watermelon_cases():
         (D(E, w), mul(MINUS, g), "factor", "a factor $b_{h}$ is missing", "-g_{j} b_{h}"),
         (D(E, w), mul(MINUS, g, b, b), "factor", "$b_{h}$ does not belong", "-g_{j} b_{h}"),
         (D(E, w), mul(MINUS, g, alpha), "symbol", r"$\alpha_{h}$ should be $b_{h}$", "-g_{j} b_{h}"),
-        (D(E, w), mul(g, alpha), "symbol", "should be $b_{h}$, and the sign is wrong", "-g_{j} b_{h}"),
+        (e, mul(MINUS, slope, g, w), "missing sum", "over $j$ is missing, and the sign is wrong", None),
         (D(b, alpha), f.prime(add(alpha, gamma)), "term sign", r"$\gamma_{h}$ has the wrong sign", None),
         (D(b, alpha), f(minus(alpha, gamma)), "symbol", "should be $f'(", None),
         (D(b, alpha), f.prime(b), "symbol", r"should be $f'(\alpha_{h} - \gamma_{h})$", None),
@@ -75,8 +75,8 @@ def watermelon_cases():
         (
             D(E, w),
             minus(mul(b, out, minus(1, out), out), mul(out, minus(1, out), y)),
-            "factor",
-            "b_{h}",
+            "bracket",
+            "$b_{h}$ should multiply",
             None,
         ),
     ]:

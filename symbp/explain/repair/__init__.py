@@ -16,12 +16,13 @@ from sympy import Expr, Rational, S
 from symbp.errors import SymbpError
 from symbp.explain.repair.edits import Editor
 from symbp.explain.repair.factors import Fitter
-from symbp.explain.repair.paths import forgotten_paths, short_form
+from symbp.explain.repair.forms import short_form, with_term
+from symbp.explain.repair.paths import forgotten_paths
 from symbp.explain.repair.probes import Probes, close
 from symbp.explain.repair.trees import Edit, Kind, flattened, scaled, weight
 from symbp.kernel import Proof
 from symbp.network import Claim, Derivative, Entry, Network
-from symbp.network.expressions import add, free_indices, multiply
+from symbp.network.expressions import add, free_indices
 from symbp.verdicts import decide
 
 __all__ = ["Diagnosis", "Kind", "diagnose"]
@@ -78,7 +79,7 @@ class _Search:
 
     def likely(self) -> Iterator[Edit]:
         """Edits that agree with the left side at every probe, and then a right side derived afresh."""
-        if self.probes.tell_apart and self.claim.right is not S.NaN:
+        if self.probes.tell_apart:
             for edit in self.sifted():
                 if self.proofs >= MOST_PROOFS:
                     break
@@ -96,11 +97,9 @@ class _Search:
             forgotten_paths(network, claim, probes),
             fitter.edits(),
         )
-        circular = not isinstance(claim.left, Entry | Derivative) or claim.right.has(claim.left)
         seen, near = {claim.left, claim.right}, []
         for edit in chain.from_iterable(islice(stage, budget) for stage in stages):
-            # A right side that names the left one is true, and no help.
-            if edit.result in seen or (not circular and edit.result.has(claim.left)):
+            if edit.result in seen or self.is_circular(edit.result):
                 continue
             seen.add(edit.result)
             if (value := probes.first(edit.result)) is None:
@@ -119,14 +118,21 @@ class _Search:
                 )
 
     def afresh(self) -> Iterator[Edit]:
-        left, right = self.claim.left, self.claim.right
-        whole = short_form(self.network, self.claim, left)
-        if self.probes.tell_apart and right is not S.NaN:
-            rest = short_form(self.network, self.claim, add(left, multiply(S.NegativeOne, right)))
-            if rest is not None and weight(rest) < min(weight(right), weight(whole or left)):
-                yield Edit("missing term", "the term {0} is missing", (rest,), add(right, rest))
-        if whole is not None and whole != left:
+        network, claim = self.network, self.claim
+        whole = short_form(network, claim, claim.left)
+        if self.probes.tell_apart:
+            rest = short_form(network, claim, add(claim.left, scaled(claim.right, S.NegativeOne)))
+            # A term that only cancels what the author wrote would make a longer side than a fresh one.
+            result = with_term(network, claim, rest)
+            if weight(result) <= 1.25 * weight(whole) and not self.is_circular(result):
+                yield Edit("missing term", "the term {0} is missing", (rest,), result)
+        if whole != claim.left:
             yield replace(self.unexplained(), result=whole)
+
+    def is_circular(self, result: Expr) -> bool:
+        """A right side that names the left one may be true, but is no help."""
+        left = self.claim.left
+        return isinstance(left, Entry | Derivative) and result.has(left) and not self.claim.right.has(left)
 
     def unexplained(self) -> Edit:
         left, right = self.claim.left, self.claim.right

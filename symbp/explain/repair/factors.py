@@ -12,9 +12,9 @@ from itertools import combinations_with_replacement, islice
 from sympy import Add, Expr, Mul, Rational, S
 
 from symbp.explain.repair.probes import Probes, close
-from symbp.explain.repair.trees import Edit, Site, power, sites, times, unsigned
+from symbp.explain.repair.trees import Edit, Site, negated, power, sites, times, unsigned
 from symbp.explain.repair.vocabulary import Vocabulary
-from symbp.network import Claim, Derivative, Network, Sum
+from symbp.network import Apply, Claim, Derivative, Network, Sum
 from symbp.network.expressions import add, free_indices, multiply
 
 Values = Sequence[float | None]
@@ -123,7 +123,8 @@ class Fitter:
     def table(self) -> list[_Factor]:
         scope = self.sites[0].scope
         free = {r.index.name for r in scope}
-        own = [s.node for s in self.sites if s.under(Mul) and not s.node.is_number]
+        own = [s.node for s in self.sites if not s.node.is_number and not isinstance(s.node, Mul)]
+        own += [add(S.One, negated(expr)) for expr in own if isinstance(expr, Apply)]
         own = [expr for expr in own if all(index.name in free for index in free_indices(expr))]
         sizes = [*self.vocabulary.sizes, *(power(size, S.Half) for size in self.vocabulary.sizes)]
         exprs = islice(

@@ -6,16 +6,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations, islice
 
-from sympy import Add, Expr, S
+from sympy import Add, Basic, Expr, S
 
 from symbp.derivatives import backward
-from symbp.errors import SymbpError
-from symbp.explain.repair.probes import Probes
+from symbp.explain.repair.forms import named, short_form, with_term
+from symbp.explain.repair.probes import Probes, close
 from symbp.explain.repair.trees import Edit, replaced
-from symbp.network import Claim, Entry, Index, Network, Partial
+from symbp.network import Claim, Entry, Index, Network, Partial, Sum
 from symbp.network.expressions import add, entries, multiply, nodes
 
 _MOST_FORKS, _MOST_BRANCHES = 8, 6
+_DEEPEST = 5  # sums inside one another; each multiplies the cost of a probe
 
 
 @dataclass(frozen=True)
@@ -25,15 +26,6 @@ class _Path:
     stops: tuple[Entry, ...]
     term: Expr
     rest: Partial | None
-
-
-def short_form(network: Network, claim: Claim, expr: Expr) -> Expr | None:
-    from symbp.explain import closed_form
-
-    try:
-        return closed_form(network, expr, claim.all_ranges())
-    except SymbpError:
-        return None
 
 
 def forgotten_paths(network: Network, claim: Claim, probes: Probes) -> Iterator[Edit]:
@@ -51,15 +43,24 @@ def _missing_branches(
     network: Network, claim: Claim, probes: Probes, left: Expr, total: Partial
 ) -> Iterator[Edit]:
     pending = [_Path((total.variable,), left, total)]
+    shortfall = probes.targets[0] - (probes.first(claim.right) or 0)
     for path in islice(pending, _MOST_FORKS):
-        branches = _branches(network, path)[:_MOST_BRANCHES]
-        pending += [branch for branch in branches if branch.rest is not None]
-        for count in range(1, len(branches)):
-            for missing in combinations(branches, count):
-                term = add(*(branch.term for branch in missing))
-                if probes.agree(add(claim.right, term)) and (short := short_form(network, claim, term)):
-                    words, parts = _named(missing, total.expression)
-                    yield Edit("path", words, parts, add(claim.right, short))
+        branches = [b for b in _branches(network, path) if _depth(b.term) <= _DEEPEST][:_MOST_BRANCHES]
+        pending += [b for b in branches if b.rest and len({stop.name for stop in b.stops}) == len(b.stops)]
+        shares = {branch: probes.first(branch.term) or 0 for branch in branches if len(branches) > 1}
+        for missing in (
+            group for count in range(1, len(branches)) for group in combinations(branches, count)
+        ):
+            term = add(*(branch.term for branch in missing))
+            if close(sum(map(shares.__getitem__, missing)), shortfall) and probes.agree(
+                add(claim.right, term)
+            ):
+                words, parts = _routes(missing, total.expression)
+                yield Edit("path", words, parts, with_term(network, claim, named(network, term)))
+
+
+def _depth(expr: Basic) -> int:
+    return isinstance(expr, Sum) + max(map(_depth, expr.args), default=0)
 
 
 def _branches(network: Network, path: _Path) -> list[_Path]:
@@ -87,7 +88,7 @@ def _reader(network: Network, name: str, source: Entry) -> Entry:
     return Entry(name, *indices.values())
 
 
-def _named(paths: tuple[_Path, ...], end: Expr) -> tuple[str, tuple[Expr, ...]]:
+def _routes(paths: tuple[_Path, ...], end: Expr) -> tuple[str, tuple[Expr, ...]]:
     parts: list[Expr] = []
     routes = []
     for path in paths:
@@ -111,7 +112,8 @@ def _diagonals(network: Network, claim: Claim, probes: Probes, left: Expr, total
         twin = Entry(name, *variable.indices)
         counted = replaced(left, total, multiply(Partial(of, twin), Partial(twin, variable)))
         gap = add(claim.left, claim.right, multiply(S.NegativeOne, counted))
-        if probes.agree(gap) and (whole := short_form(network, claim, claim.left)):
+        if probes.agree(gap):
+            whole = short_form(network, claim, claim.left)
             shared = [
                 n
                 for n in between

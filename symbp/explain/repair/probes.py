@@ -14,7 +14,7 @@ from symbp.errors import SymbpError
 from symbp.network import Claim, Index, Network, Size
 from symbp.network.expressions import nodes
 
-_KEPT, _TRIED = 4, 40
+_KEPT, _TRIED = 5, 40
 
 
 def close(a: float, b: float) -> bool:
@@ -34,25 +34,36 @@ class Probe:
         return value if math.isfinite(value) else None
 
 
+@dataclass(frozen=True)
+class _Reading:
+    probe: Probe
+    left: float
+    fails: bool
+
+    @property
+    def telling(self) -> bool:
+        """A left side near 0, as where a unit is off or saturated, tells little."""
+        return 1e-5 < abs(self.left) < 1e5
+
+
 class Probes:
     """If they `tell_apart` the claim's own sides, the first probe does. `targets` are the left side's values."""
 
     def __init__(self, network: Network, claim: Claim) -> None:
-        failing: list[tuple[Probe, float]] = []
-        others: list[tuple[Probe, float]] = []
+        found: list[_Reading] = []
         for probe in _candidates(network, claim) if claim.right is not S.NaN else ():
-            if (left := probe.value(claim.left)) is None:
-                continue
-            right = probe.value(claim.right)
-            (others if right is None or close(left, right) else failing).append((probe, left))
-            # A left side of 0, as where a ReLU is off, tells little.
-            if any(value for _, value in failing) and sum(bool(v) for _, v in failing + others) >= _KEPT:
-                break
-        self.tell_apart = bool(failing)
-        ordered = sorted(failing + others, key=lambda pair: not pair[1])
-        ordered.sort(key=lambda pair: pair is not max(failing, key=lambda p: bool(p[1]), default=None))
-        self.probes = [probe for probe, _ in ordered[: _KEPT + 2]]
-        self.targets = [left for _, left in ordered[: _KEPT + 2]]
+            if (left := probe.value(claim.left)) is not None:
+                right = probe.value(claim.right)
+                found.append(_Reading(probe, left, right is not None and not close(left, right)))
+                telling = [reading for reading in found if reading.telling]
+                if len(telling) >= _KEPT and any(reading.fails for reading in telling):
+                    break
+        found.sort(key=lambda reading: not reading.telling)
+        first = next((reading for reading in found if reading.fails), None)
+        kept = sorted(found, key=lambda reading: reading is not first)[:_KEPT]
+        self.tell_apart = first is not None
+        self.probes = [reading.probe for reading in kept]
+        self.targets = [reading.left for reading in kept]
 
     def first(self, expr: Expr) -> float | None:
         return self.probes[0].value(expr)

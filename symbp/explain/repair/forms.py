@@ -1,0 +1,50 @@
+"""Parts of a right side that are derived, where no small edit supplies them."""
+
+from __future__ import annotations
+
+from sympy import Add, Expr, Mul
+
+from symbp.explain.closed import closed_form
+from symbp.explain.repair.trees import power, replaced, scaled, weight
+from symbp.network import Claim, Entry, Index, Indicator, Network, Partial, Range
+from symbp.network.expressions import add, multiply, nodes
+
+
+def short_form(network: Network, claim: Claim, expr: Expr) -> Expr:
+    """`expr` written out, where the claim's conditions hold."""
+    return closed_form(network, expr, [_narrowed(r, claim) for r in claim.all_ranges()])
+
+
+def _narrowed(r: Range, claim: Claim) -> Range:
+    """Under t < T, the last step needs no case of its own."""
+    lo, hi = r.lo, r.hi
+    for condition in (c for written in claim.conditions for c in Mul.make_args(written)):
+        index, bound = condition.args[::2] if isinstance(condition, Indicator) else (None, None)
+        if isinstance(index, Index) and index.name == r.index.name and not bound.has(Index):
+            lo = {">": bound + 1, ">=": bound}.get(condition.relation, lo)
+            hi = {"<": bound - 1, "<=": bound}.get(condition.relation, hi)
+    return Range(r.index, lo, hi)
+
+
+def named(network: Network, expr: Expr) -> Expr:
+    """`expr` with the network's error terms in place of the derivatives that they name."""
+    for name in sorted(network.graph.backward):
+        quantity = network.quantities[name]
+        number, body = quantity.body.as_coeff_Mul()
+        if not isinstance(body, Partial) or body.variable.indices != quantity.entry.indices:
+            continue
+        for node in [n for n in nodes(expr) if isinstance(n, Partial) and n.expression == body.expression]:
+            if node.variable.name == body.variable.name:
+                expr = replaced(expr, node, scaled(Entry(name, *node.variable.indices), 1 / number))
+    return expr
+
+
+def with_term(network: Network, claim: Claim, term: Expr) -> Expr:
+    """The right side plus `term`, inside its bracket if that is shorter."""
+    factors = Mul.make_args(claim.right)
+    options = [add(*Add.make_args(claim.right), short_form(network, claim, term))]
+    if len(factors) > 1 and (bracket := next((f for f in reversed(factors) if isinstance(f, Add)), None)):
+        share = multiply(term, *(power(f, -1) for f in factors if f is not bracket))
+        inside = add(*bracket.args, short_form(network, claim, share))
+        options.append(multiply(*(inside if f is bracket else f for f in factors)))
+    return min(options, key=weight)
