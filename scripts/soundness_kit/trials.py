@@ -1,0 +1,108 @@
+"""One trial: make a case from its number, ask symbp, and hold each answer against the evaluator."""
+
+from __future__ import annotations
+
+import traceback
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from random import Random
+
+from soundness_kit import algebra, networks, traps
+from soundness_kit.engine import Answer, Engine
+from soundness_kit.faults import Faulty
+from soundness_kit.mutants import mutant
+from soundness_kit.notes import as_notes, writable
+from soundness_kit.oracle import Finding, Point, compare, examine
+from soundness_kit.trees import Case
+
+GENERATORS = {
+    algebra.identity: 24,
+    algebra.derivative: 16,
+    traps.trap: 40,
+    traps.bounds: 6,
+    networks.feedforward: 10,
+    networks.recurrence: 4,
+}
+ROUTES = ("kernel", "decide", "notes")
+# Every case goes to the kernel. These shares also take the slower routes.
+SHARES = {"kernel": 1.0, "decide": 0.5, "notes": 0.05}
+# Points for a first look; for a proof that was not expected; and before a refutation is called false.
+GLANCE, SUSPICIOUS, EXHAUSTIVE = 4, 24, 1500
+
+
+@dataclass
+class Record:
+    """`counts` is keyed by family, route, whether the case seems true, and the verdict."""
+
+    cases: int = 0
+    counts: Counter[tuple[str, str, bool, str]] = field(default_factory=Counter)
+    failures: list[str] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)
+
+    def include(self, other: Record) -> None:
+        self.cases += other.cases
+        self.counts += other.counts
+        self.failures += other.failures
+        self.gaps += other.gaps
+
+
+def case_of(random: Random) -> Case:
+    (generate,) = random.choices(list(GENERATORS), list(GENERATORS.values()))
+    case = generate(random)
+    return mutant(random, case) if case.true and random.random() < 0.5 else case
+
+
+def _false_verdict(case: Case, route: str, answer: Answer, first: Finding, random: Random) -> str | None:
+    """Why the answer is wrong, if it is. A difference that turns up here is kept in `first`."""
+    if answer.verdict == "proved":
+        if not first.difference and not case.true:
+            first.difference = examine(case, random, SUSPICIOUS).difference
+        if first.difference:
+            return f"proved, but {first.difference}"
+        if route == "decide" and not first.agreed and not examine(case, random, EXHAUSTIVE).agreed:
+            return "proved, but the sides are nowhere defined"
+    if answer.verdict == "refuted" and route == "decide" and (answer.sizes or answer.values):
+        replay = Finding()
+        point = Point(case, random, 3, answer.sizes, answer.values)
+        compare(point, [answer.indices], replay)
+        first.difference = first.difference or replay.difference
+    if answer.verdict == "refuted" and not first.difference:
+        first.difference = examine(case, random, EXHAUSTIVE).difference
+        return None if first.difference else "refuted, but the sides agree wherever they were evaluated"
+    return None
+
+
+def trial(engine: Engine, name: str, shares: dict[str, float], record: Record) -> None:
+    random = Random(name)
+    case = case_of(random)
+    routes = [route for route in ROUTES if random.random() < shares[route]]
+    first = examine(case, random, GLANCE)
+    record.cases += 1
+
+    def described(what: str) -> str:
+        return f"case {name} ({case.family}), {what}\n{as_notes(case)}"
+
+    if case.true and first.difference:
+        record.failures.append(described(f"the generator is wrong: {first.difference}"))
+    for route in routes:
+        # In notes, an index that leaves its axis changes what the axis is taken to be.
+        if route == "notes" and (not writable(case) or examine(case, random, SUSPICIOUS).outside or first.outside):
+            continue
+        try:
+            answer = getattr(engine, route)(case)
+        except Exception:
+            record.failures.append(described(f"{route} crashed: {traceback.format_exc(limit=-4)}"))
+            continue
+        if fault := _false_verdict(case, route, answer, first, random):
+            record.failures.append(described(f"{route}: {fault}"))
+        record.counts[case.family, route, not first.difference, answer.verdict] += 1
+        if case.true and first.agreed and answer.verdict != "proved" and route != "decide":
+            record.gaps.append(described(f"{route}: true but {answer.verdict}"))
+
+
+def run(seed: int, numbers: Iterable[int], shares: dict[str, float] = SHARES, fault: str | None = None) -> Record:
+    engine, record = Faulty(fault) if fault else Engine(), Record()
+    for number in numbers:
+        trial(engine, f"{seed}:{number}", shares, record)
+    return record
