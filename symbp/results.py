@@ -37,7 +37,7 @@ class Place:
 
 @dataclass(frozen=True)
 class Side:
-    """One side of a step: `source` as the author typed it, and `tex` with macros expanded, for typesetting."""
+    """One side of a step: `source` as the author typed it, and `tex` with macros expanded."""
 
     source: str
     place: Place
@@ -46,7 +46,7 @@ class Side:
 
 @dataclass(frozen=True)
 class Witness:
-    """A counterexample. Values are keyed by their LaTeX (`w_{1,2}`); `functions` stand in for abstract ones."""
+    """A counterexample, keyed by LaTeX (`w_{1,2}`). `functions` stand in for abstract ones."""
 
     left: str
     right: str

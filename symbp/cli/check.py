@@ -38,7 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--network",
         metavar="NAME|FILE|none",
-        help="where missing definitions come from; default: a built-in network in whose notation the notes are",
+        help="where missing definitions come from; default: a built-in network in the same notation",
     )
     parser.add_argument(
         "--given",
@@ -89,7 +89,7 @@ def notes_under(name: str) -> list[str]:
     for folder, folders, files in os.walk(name, onerror=lambda error: found.append(error.filename)):
         folders[:] = sorted(f for f in folders if not f.startswith(".") and f not in _NOT_NOTES)
         notes = (f for f in sorted(files) if f.lower().endswith(SUFFIXES) and not f.startswith("."))
-        found += [os.path.normpath(os.path.join(folder, f)) for f in notes]
+        found.extend(os.path.normpath(os.path.join(folder, f)) for f in notes)
     return found
 
 

@@ -1,4 +1,4 @@
-"""What a report says and in which order, whatever its format: each mistake once, with what follows from it."""
+"""What a report says, whatever its format: each mistake once, with what follows from it."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ def mistakes(report: FileReport) -> list[Mistake]:
             undone_by[step.cancels], root[n] = step, root[step.cancels]
         else:
             cause = step.follows if step.cancels is None else step.cancels
-            root[n] = root[cause] if cause in root else n
+            root[n] = n if cause is None else root.get(cause, n)
             inherited[root[n]].append(n)
     return [
         Mistake(refuted[n], undone_by.get(n), tuple(Mistake(refuted[m], undone_by.get(m)) for m in later))

@@ -44,8 +44,8 @@ def marked_up(notes):
     words, assumed = f"{MARKUP} $\\text{{{MARKUP}}}$", Assumed(MARKUP, MARKUP)
     witness = Witness(MARKUP, MARKUP, values={MARKUP: MARKUP})
     step = page.step(
-        "a", MARKUP, "refuted", tag=MARKUP, reason=words, advice=words, suggestion=rf"\operatorname{{{MARKUP}}}",
-        condition=MARKUP, rests_on=(assumed,), counterexample=witness,
+        "a", MARKUP, "refuted", tag=MARKUP, reason=words, advice=words, condition=MARKUP,
+        suggestion=rf"\operatorname{{{MARKUP}}}", rests_on=(assumed,), counterexample=witness,
     )  # fmt: skip
     slips = (Slip(page.find(MARKUP), words, MARKUP),)
     report = page.report(step, slips=slips, assumptions=(assumed,), remarks=(Remark(words),))
@@ -107,7 +107,7 @@ def test_in_a_browser(story, marked_up, tmp_path, width):
     assert found["title"].startswith("symbp check") and not found["images"] and MARKUP in found["text"]
     assert found["overflow"] <= 0
     numerator, denominator = found["fraction"]
-    assert 0 < numerator["height"] and numerator["bottom"] <= denominator["top"]
+    assert numerator["height"] > 0 and numerator["bottom"] <= denominator["top"]
     assert len(set(found["tones"])) == 3
     formula, repair = found["repairs"][0]
     assert repair["left"] >= formula["right"] if width > 1000 else repair["top"] >= formula["bottom"]

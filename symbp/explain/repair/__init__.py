@@ -1,6 +1,6 @@
 """What is wrong with a refuted claim, and the smallest change of its right side that the kernel proves.
 
-Edits are tried from the plainest up. A few points in ball arithmetic sift them, and only a survivor is proved.
+Edits are tried from the plainest up. A few numeric points sift them, and only a survivor is proved.
 """
 
 from __future__ import annotations
@@ -14,7 +14,8 @@ from itertools import chain, islice
 from sympy import Expr, Rational, S
 
 from symbp.errors import SymbpError
-from symbp.explain.repair.edits import Editor
+from symbp.explain.repair.editor import Editor
+from symbp.explain.repair.edits import sign_edits, small_edits
 from symbp.explain.repair.factors import Fitter
 from symbp.explain.repair.forms import short_form, with_term
 from symbp.explain.repair.paths import forgotten_paths
@@ -91,9 +92,9 @@ class _Search:
         editor, fitter = Editor(network, claim, self.matrix), Fitter(network, claim, probes)
         budget = min(MOST_EDITS, MOST_NODES // weight(claim.right))
         stages = (
-            editor.signs(),
+            sign_edits(editor),
             fitter.numbers(),
-            editor.edits(),
+            small_edits(editor),
             forgotten_paths(network, claim, probes),
             fitter.edits(),
         )

@@ -1,4 +1,4 @@
-"""Missing factors and terms. The probes give their values, and a table of the network's names tells which they are."""
+"""Lost factors and terms. The probes give their values, and a table of the network's names tells which."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from fractions import Fraction
 from functools import cached_property
 from itertools import combinations_with_replacement, islice
 
-from sympy import Add, Expr, Mul, Rational, S
+from sympy import Add, Expr, Mul, Pow, Rational, S
 
 from symbp.explain.repair.probes import Probes, close
 from symbp.explain.repair.trees import Edit, Site, negated, power, sites, times, unsigned
@@ -32,6 +32,10 @@ def _as_number(values: Values) -> Rational | None:
         if all(math.isclose(v, number, rel_tol=1e-7) for v in known)
         else None
     )
+
+
+def _inverse(factor: Expr) -> Expr:
+    return power(factor.base, -factor.exp) if isinstance(factor, Pow) else power(factor, -1)
 
 
 def _quotients(above: Values, below: Values) -> list[float | None]:
@@ -61,28 +65,34 @@ class Fitter:
 
     def edits(self) -> Iterator[Edit]:
         """With one name, then with more. At each length: a factor lost, a factor mistaken, a term lost."""
-        factors = [site for site in self.sites if site.under(Mul) and not site.node.is_number][:_MOST_SITES]
-        totals = [site for site in self.sites if site.parent is None or isinstance(site.node, Add)][
-            :_MOST_SITES
-        ]
         for length in (1, 2, 3):
-            for site in self.terms:
-                yield from (
-                    self.scaling(site, found) for found in self.matches(self.needed(site, site.node), length)
-                )
-            if length == 1:
-                yield from self.within_sums()
-            for site in factors if length < 3 else ():
-                for found in self.matches(self.needed(site, S.One), length):
-                    new = multiply(*found)
+            yield from self.lost_factors(length)
+            yield from self.within_sums() if length == 1 else ()
+            yield from self.mistaken_factors(length) if length < 3 else ()
+            yield from self.lost_terms(length)
+
+    def lost_factors(self, length: int) -> Iterator[Edit]:
+        for site in self.terms:
+            cancelling = {_inverse(factor) for factor in Mul.make_args(site.node)}
+            for found in self.matches(self.needed(site, site.node), length):
+                if cancelling.isdisjoint(found):
+                    yield self.scaling(site, found)
+
+    def mistaken_factors(self, length: int) -> Iterator[Edit]:
+        for site in [s for s in self.sites if s.under(Mul) and not s.node.is_number][:_MOST_SITES]:
+            for found in self.matches(self.needed(site, S.One), length):
+                new = multiply(*found)
+                if not found[0].is_Rational or found[0].is_Integer:
                     yield Edit("symbol", "{0} should be {1}", (site.node, new), site.put(new), site.node)
-            for site in totals:
-                for found in self.matches(self.needed(site, S.One, site.node), length):
-                    term = multiply(*found)
-                    words = "the term {0} is missing" + (" from {1}" if site.parent else "")
-                    yield Edit(
-                        "missing term", words, (term, site.node), site.put(add(site.node, term)), site.culprit
-                    )
+
+    def lost_terms(self, length: int) -> Iterator[Edit]:
+        for site in [s for s in self.sites if s.parent is None or isinstance(s.node, Add)][:_MOST_SITES]:
+            for found in self.matches(self.needed(site, S.One, site.node), length):
+                term = multiply(*found)
+                words = "the term {0} is missing" + (" from {1}" if site.parent else "")
+                yield Edit(
+                    "missing term", words, (term, site.node), site.put(add(site.node, term)), site.culprit
+                )
 
     def within_sums(self) -> Iterator[Edit]:
         """A factor that varies with a sum's index has no one value, so each is tried."""
@@ -132,7 +142,7 @@ class Fitter:
         )
         plain = [_Factor(expr, self.probes.values(expr)) for expr in exprs]
         ones = [1.0] * len(self.probes.targets)
-        return plain + [_Factor(power(f.expr, -1), _quotients(ones, f.values)) for f in plain]
+        return plain + [_Factor(_inverse(f.expr), _quotients(ones, f.values)) for f in plain]
 
     def matches(self, values: Values, length: int) -> Iterator[list[Expr]]:
         """Products of a number and `length` factors of the table that have these values."""

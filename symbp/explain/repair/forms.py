@@ -5,7 +5,7 @@ from __future__ import annotations
 from sympy import Add, Expr, Mul
 
 from symbp.explain.closed import closed_form
-from symbp.explain.repair.trees import power, replaced, scaled, weight
+from symbp.explain.repair.trees import flattened, power, replaced, scaled, weight
 from symbp.network import Claim, Entry, Index, Indicator, Network, Partial, Range
 from symbp.network.expressions import add, multiply, nodes
 
@@ -19,7 +19,9 @@ def _narrowed(r: Range, claim: Claim) -> Range:
     """Under t < T, the last step needs no case of its own."""
     lo, hi = r.lo, r.hi
     for condition in (c for written in claim.conditions for c in Mul.make_args(written)):
-        index, bound = condition.args[::2] if isinstance(condition, Indicator) else (None, None)
+        if not isinstance(condition, Indicator):
+            continue
+        index, _, bound = condition.args
         if isinstance(index, Index) and index.name == r.index.name and not bound.has(Index):
             lo = {">": bound + 1, ">=": bound}.get(condition.relation, lo)
             hi = {"<": bound - 1, "<=": bound}.get(condition.relation, hi)
@@ -30,7 +32,7 @@ def named(network: Network, expr: Expr) -> Expr:
     """`expr` with the network's error terms in place of the derivatives that they name."""
     for name in sorted(network.graph.backward):
         quantity = network.quantities[name]
-        number, body = quantity.body.as_coeff_Mul()
+        number, body = flattened(quantity.body).as_coeff_Mul()
         if not isinstance(body, Partial) or body.variable.indices != quantity.entry.indices:
             continue
         for node in [n for n in nodes(expr) if isinstance(n, Partial) and n.expression == body.expression]:

@@ -21,7 +21,7 @@ _DEEPEST = 5  # sums inside one another; each multiplies the cost of a probe
 
 @dataclass(frozen=True)
 class _Path:
-    """The part `term` of a derivative that flows along `stops` and then on by `rest`, if there is more way."""
+    """The part `term` of a derivative that flows along `stops`, and from there on by `rest`."""
 
     stops: tuple[Entry, ...]
     term: Expr

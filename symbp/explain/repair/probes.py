@@ -47,7 +47,7 @@ class _Reading:
 
 
 class Probes:
-    """If they `tell_apart` the claim's own sides, the first probe does. `targets` are the left side's values."""
+    """If any can `tell_apart` the claim's sides, the first does. `targets` are the left side's values."""
 
     def __init__(self, network: Network, claim: Claim) -> None:
         found: list[_Reading] = []
@@ -64,6 +64,7 @@ class Probes:
         self.tell_apart = first is not None
         self.probes = [reading.probe for reading in kept]
         self.targets = [reading.left for reading in kept]
+        self._gaps = max(len(kept) // 2, self.values(claim.right).count(None))
 
     def first(self, expr: Expr) -> float | None:
         return self.probes[0].value(expr)
@@ -72,12 +73,14 @@ class Probes:
         return [probe.value(expr) for probe in self.probes]
 
     def agree(self, expr: Expr) -> bool:
-        """Whether `expr` is defined at the first probe, and equals the left side wherever it is defined."""
-        for n, (probe, target) in enumerate(zip(self.probes, self.targets, strict=True)):
+        """Whether `expr` equals the left side wherever it is defined, which is at most probes."""
+        gaps = 0
+        for probe, target in zip(self.probes, self.targets, strict=True):
             value = probe.value(expr)
-            if (n == 0) if value is None else not close(value, target):
+            gaps += value is None
+            if value is not None and not close(value, target):
                 return False
-        return True
+        return gaps <= self._gaps
 
 
 def sizes_in(network: Network, claim: Claim) -> list[Size]:

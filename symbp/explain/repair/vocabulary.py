@@ -49,7 +49,7 @@ class Vocabulary:
         return recurrent or position < self.network.quantities[entry.name].labels
 
     def entries_of(self, quantity: Quantity, scope: Sequence[Range]) -> Iterator[Entry]:
-        """The quantity at indices that fit its axes; its labels are those that the claim uses, or next to them."""
+        """The quantity at indices that fit its axes, and at the claim's labels or those next to them."""
         general = quantity.entry
         written = [i for e in self.used for n, i in enumerate(e.indices) if self.is_label(e, n)]
         bound = {r.index.name for r in scope}

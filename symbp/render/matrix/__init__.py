@@ -16,11 +16,13 @@ from symbp.render.matrix.shapes import NoMatrixForm
 __all__ = ["axes_of", "capitalised", "matrix_equation", "matrix_tex", "prefers_rows", "whole_tex"]
 
 
-def matrix_tex(network: Network, expr: Expr, ranges: Sequence[Range], rows: bool = False) -> str | None:
-    """The array whose entry is `expr` as the indices of `ranges` run, rows first; None if it has no natural form.
+def matrix_tex(
+    network: Network, expr: Expr, ranges: Sequence[Range], rows: bool = False, as_written: bool = False
+) -> str | None:
+    """The array whose entry is `expr` as `ranges` run, rows first; None if it has no natural form.
 
     An index that numbers layers or time stays as a label, as does any that `ranges` leaves out.
-    Vectors are columns, or with `rows` they are rows.
+    Vectors are columns, or with `rows` they are rows. `as_written` keeps the order of terms and factors.
     """
     labels = {
         symbol.name
@@ -30,7 +32,9 @@ def matrix_tex(network: Network, expr: Expr, ranges: Sequence[Range], rows: bool
     }
     axes = [r for r in ranges if r.index.name not in labels]
     try:
-        return Raiser(network, rows).array(plain_indices(network, expr, [r.index.name for r in ranges]), axes)
+        return Raiser(network, rows, as_written).array(
+            plain_indices(network, expr, [r.index.name for r in ranges]), axes
+        )
     except NoMatrixForm:
         return None
 

@@ -1,4 +1,4 @@
-"""From indices to matrices. Each expression is asked for in a shape, so transposes arise where they are due."""
+"""From indices to matrices. An expression is asked for in a shape, so transposes arise where due."""
 
 from __future__ import annotations
 
@@ -33,9 +33,9 @@ _MOST_FORMS = 5000
 
 
 class Raiser:
-    def __init__(self, network: Network, rows: bool) -> None:
+    def __init__(self, network: Network, rows: bool, as_written: bool) -> None:
         self.network, self.rows = network, rows
-        self.printer = TexPrinter(network)
+        self.printer = TexPrinter(network, as_written)
         self._direct = cache(self._attempt)
 
     def array(self, expr: Expr, ranges: Sequence[Range]) -> str:
@@ -75,7 +75,7 @@ class Raiser:
         return terms.product(term, terms.transposed(ONES)) if used.down else terms.product(ONES, term)
 
     def operand(self, expr: Expr, shape: Shape) -> Term:
-        """`expr` as it meets others entry by entry: a scalar, and what custom broadcasts, stay as they are."""
+        """`expr` as it meets others entry by entry; what custom broadcasts stays as it is."""
         used = shape.used_by(expr)
         term = self.form(expr, used)
         if used == SCALAR:
@@ -291,15 +291,15 @@ class Raiser:
         rest = [f for f in factors if not f.is_Rational]
         arrays = [f for f in rest if shape.used_by(f) != SCALAR]
         scalars = [f for f in rest if shape.used_by(f) == SCALAR]
-        if softmax := self.softmax(rest, shape):
-            body, scalars = softmax, []
-        else:
-            body = self.arrays(arrays, shape) if arrays else None
+        if body := self.softmax(rest, shape):
+            scalars = []
+        elif arrays:
+            body = self.arrays(arrays, shape)
         term = self.scale(abs(coefficient), scalars, body)
         return terms.negated(term) if coefficient < 0 else term
 
     def scale(self, coefficient: Rational, scalars: list[Expr], body: Term | None) -> Term:
-        """Scalars before an array. Numbers and plain symbols make one fraction, and inner products follow it."""
+        """Scalars before an array: numbers and symbols as one fraction, then inner products."""
         divisors = [inverted(f) for f in scalars if is_inverse(f)]
         small = [f for f in scalars if not is_inverse(f) and not f.has(Binder, Derivative)]
         large = [self.form(f, SCALAR) for f in scalars if not is_inverse(f) and f not in small]

@@ -71,7 +71,7 @@ def _contraction(raiser: Raiser, factors: list[Expr], k: Range, shape: Shape) ->
     if not middle:
         turned = raiser.form(multiply(*factors), Shape(k, shape.down) if a else Shape(shape.along, k))
         if (a or b)[0].transposes < turned.transposes:
-            return terms.named("rowsum" if a else "colsum", *a, *b, spreads=True)
+            return terms.named("rowsum" if a else "colsum", (a or b)[0], spreads=True)
     return terms.product(*a, raiser.filled(multiply(*middle), Shape(k) if a else Shape(None, k)), *b)
 
 

@@ -1,0 +1,53 @@
+"""A right side that is open for changes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sympy import Expr
+
+from symbp.explain.repair.trees import (
+    Edit,
+    Kind,
+    Site,
+    replaced,
+    sites,
+)
+from symbp.explain.repair.vocabulary import Vocabulary
+from symbp.network import Claim, Entry, Network
+from symbp.network.expressions import free_indices
+
+SHOULD_BE = "{0} should be {1}"
+
+
+def index_names(*exprs: Expr) -> set[str]:
+    return {index.name for index in free_indices(*exprs)}
+
+
+class Editor:
+    def __init__(self, network: Network, claim: Claim, matrix: bool) -> None:
+        self.network, self.claim, self.matrix = network, claim, matrix
+        self.vocabulary = Vocabulary(network, claim)
+        self.sites = sites(claim.right, claim.all_ranges())
+        self.repeats = Counter(site.node for site in self.sites)
+
+    def change(
+        self, site: Site, new: Expr, kind: Kind, words: str = SHOULD_BE, parts: tuple[Expr, ...] = ()
+    ) -> Iterator[Edit]:
+        """The change at this place; and at all its like, since a mistake is often made consistently."""
+        edit = Edit(kind, words, parts or (site.node, new), site.put(new), site.culprit)
+        yield edit
+        if self.repeats[site.node] > 1 and self._fits_everywhere(site.node, new):
+            yield replace(
+                edit, words=f"{words} throughout", result=replaced(self.claim.right, site.node, new)
+            )
+
+    def _fits_everywhere(self, old: Expr, new: Expr) -> bool:
+        return not old.is_number and all(
+            index_names(new) <= {r.index.name for r in site.scope}
+            and (isinstance(new, Entry) or not site.is_variable)
+            for site in self.sites
+            if site.node == old
+        )

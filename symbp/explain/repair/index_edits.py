@@ -1,0 +1,86 @@
+"""Indices that are swapped, shifted or simply wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from sympy import Expr, S
+
+from symbp.explain.repair.editor import SHOULD_BE, Editor
+from symbp.explain.repair.trees import (
+    Edit,
+    Site,
+)
+from symbp.network import Entry
+from symbp.network.expressions import entries, free_indices, substitute
+
+
+def _with_index(entry: Entry, position: int, index: Expr) -> Entry:
+    return Entry(entry.name, *(index if n == position else old for n, old in enumerate(entry.indices)))
+
+
+def swapped_indices(editor: Editor, site: Site) -> Iterator[Edit]:
+    entry = site.node
+    for m, n in combinations(range(len(entry.indices)), 2):
+        new = _with_index(_with_index(entry, m, entry.indices[n]), n, entry.indices[m])
+        if editor.matrix:
+            yield from editor.change(site, new, "transpose", "{0} is transposed the wrong way")
+        else:
+            yield from editor.change(site, new, "index", f"the indices are swapped: {SHOULD_BE}")
+
+
+def shifted_indices(editor: Editor, site: Site) -> Iterator[Edit]:
+    entry = site.node
+    for n, index in enumerate(entry.indices):
+        what = "layer or time step" if editor.vocabulary.is_label(entry, n) else "index"
+        for step in (1, -1):
+            new = _with_index(entry, n, index + step)
+            yield from editor.change(site, new, "off by one", f"the {what} is off by one: {SHOULD_BE}")
+
+
+def other_indices(editor: Editor, site: Site) -> Iterator[Edit]:
+    entry = site.node
+    for n, index in enumerate(entry.indices):
+        options = [r.index for r in site.scope]
+        for part in free_indices(index):
+            options += [
+                substitute(index, {part: new}, True) for new in (-part, *(r.index for r in site.scope))
+            ]
+        options += _computed_indices(editor, entry, n, site)
+        for option in dict.fromkeys(options):
+            if option != index:
+                yield from editor.change(
+                    site, _with_index(entry, n, option), "index", f"the index is wrong: {SHOULD_BE}"
+                )
+
+
+def _computed_indices(editor: Editor, entry: Entry, position: int, site: Site) -> Iterator[Expr]:
+    """The arithmetic of the definitions, such as a stride, put into this index."""
+    index = entry.indices[position]
+    bodies = (q.body for q in editor.vocabulary.quantities if q.body is not None)
+    computed = {i.expand() for body in bodies for e in entries(body) for i in e.indices if i.args}
+    strides = {i.coeff(part) for i in computed for part in free_indices(i)} - {S.One, S.Zero}
+    for part in free_indices(index):
+        yield from (substitute(index, {part: s * part}, True) for s in sorted(strides, key=str))
+    if computed and not editor.vocabulary.is_label(entry, position):
+        yield from (index + sign * r.index for r in site.scope for sign in (1, -1))
+
+
+def renamed(editor: Editor) -> Iterator[Edit]:
+    """Changes of a free index on the whole side."""
+    right, free = editor.claim.right, [r.index for r in editor.sites[0].scope]
+    for a, b in combinations(free, 2):
+        result = substitute(right, {a: b, b: a})
+        if editor.matrix:
+            yield Edit("transpose", "the whole side should be transposed", (), result)
+            continue
+        yield Edit("index", "{0} and {1} are swapped", (a, b), result)
+        for old, new in ((a, b), (b, a)):
+            yield Edit(
+                "index", f"the index {SHOULD_BE} throughout", (old, new), substitute(right, {old: new})
+            )
+    for index in free:
+        for shifted in (index + 1, index - 1):
+            words = f"the whole side is off by one: {SHOULD_BE}"
+            yield Edit("off by one", words, (index, shifted), substitute(right, {index: shifted}))

@@ -1,0 +1,193 @@
+"""One wrong symbol, number, exponent, operator or bracket."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from sympy import Add, Mul, Pow, S
+from sympy.core.function import Application
+
+from symbp.explain.repair.editor import SHOULD_BE, Editor, index_names
+from symbp.explain.repair.trees import (
+    Edit,
+    Site,
+    is_negative,
+    power,
+    scaled,
+    sites,
+    unsigned,
+)
+from symbp.network import Apply, Derivative, Each, Entry, Indicator, Sum
+from symbp.network.expressions import add, free_indices, multiply, nodes, rebuild, substitute
+
+
+def dropped(editor: Editor, site: Site) -> Iterator[Edit]:
+    if site.under(Mul) and site.node is not S.NegativeOne:
+        kept = S.NegativeOne if site.node.is_Rational and site.node < 0 else S.One
+        assert site.parent is not None
+        factor = (
+            power(site.node, -1)
+            if site.parent.under(Pow) and site.parent.parent and site.parent.parent.node.exp == -1
+            else unsigned(site.node)
+        )
+        yield from editor.change(site, kept, "factor", "the factor {0} does not belong", (factor,))
+    elif site.under(Add):
+        yield from editor.change(
+            site, S.Zero, "extra term", "the term {0} does not belong", (unsigned(site.node),)
+        )
+
+
+def exponents(editor: Editor, site: Site) -> Iterator[Edit]:
+    node = site.node
+    if isinstance(node, Pow) and node.exp.is_Rational:
+        old = node.exp
+        for new in dict.fromkeys(
+            [old - 1, old + 1, -old, 2 * old, old / 2, old - 2, old + 2, old - S.Half, old + S.Half]
+        ):
+            if new != 0 and not node.base.is_number:
+                words = (
+                    "the exponent of {0} should be {1}, not {2}"
+                    if old != -1
+                    else "the exponent is wrong: {3} should be {4}"
+                )
+                yield from editor.change(
+                    site,
+                    power(node.base, new),
+                    "exponent",
+                    words,
+                    (node.base, new, old, node, power(node.base, new)),
+                )
+    elif not (node.is_number or isinstance(node, Mul) or site.under(Pow) or site.under(Derivative)):
+        for new in (S(2), S.NegativeOne, S.Half, S(3)):
+            yield from editor.change(
+                site, power(node, new), "exponent", f"the exponent is wrong: {SHOULD_BE}"
+            )
+
+
+def other_sizes(editor: Editor, site: Site) -> Iterator[Edit]:
+    for size in (*editor.vocabulary.sizes, site.node - 1, site.node + 1):
+        yield from editor.change(site, size, "symbol", f"the size {SHOULD_BE}")
+
+
+def other_numbers(editor: Editor, site: Site) -> Iterator[Edit]:
+    if site.under(Add) or site.under(Pow):
+        for number in (S.One, S(2), site.node + 1, site.node - 1):
+            yield from editor.change(site, number, "symbol")
+
+
+def other_functions(editor: Editor, site: Site) -> Iterator[Edit]:
+    node = site.node
+    if not isinstance(node, Apply | Application) or node.has(Each):
+        return
+    arguments = node.arguments if isinstance(node, Apply) else node.args
+    if len(arguments) != 1:
+        return
+    slots = node.slots if isinstance(node, Apply) else ()
+    if isinstance(node, Apply):
+        yield from editor.change(site, Apply(node.name, [*slots, (0,)], *arguments), "symbol")
+        yield from editor.change(site, Apply(node.name, slots[1:], *arguments), "symbol")
+    bodies = [q.body for q in editor.vocabulary.quantities if q.body is not None]
+    for call in dict.fromkeys(
+        n for body in bodies for n in nodes(body) if isinstance(n, Apply | Application)
+    ):
+        if isinstance(call, Application):
+            yield from editor.change(site, call.func(*arguments, evaluate=False), "symbol")
+        elif len(call.arguments) == 1 and not call.has(Each):
+            yield from editor.change(site, Apply(call.name, slots, *arguments), "symbol")
+            # The slope is taken at the unit's input, which the definition spells out.
+            spelt = call.arguments[0]
+            for own, used in zip(free_indices(spelt), free_indices(*arguments), strict=False):
+                spelt = substitute(spelt, {own: used})
+            if index_names(spelt) <= {r.index.name for r in site.scope}:
+                yield from editor.change(site, Apply(call.name, slots, spelt), "symbol")
+    yield from editor.change(site, arguments[0], "symbol")
+
+
+def other_indicators(editor: Editor, site: Site) -> Iterator[Edit]:
+    left, _, right = site.node.args
+    for relation in Indicator.RELATIONS:
+        yield from editor.change(site, Indicator(left, relation, right), "symbol")
+    for old in free_indices(site.node):
+        for r in site.scope:
+            yield from editor.change(
+                site, substitute(site.node, {old: r.index}), "index", f"the index is wrong: {SHOULD_BE}"
+            )
+
+
+def other_symbols(editor: Editor, site: Site) -> Iterator[Edit]:
+    entry = site.node
+    others = [q for q in editor.vocabulary.quantities if q.name != entry.name]
+    alike = [Entry(q.name, *entry.indices) for q in others if len(q.ranges) == len(entry.indices)]
+    for new in dict.fromkeys(
+        [*alike, *(e for q in others for e in editor.vocabulary.entries_of(q, site.scope))]
+    ):
+        if new != editor.claim.left:
+            yield from editor.change(site, new, "symbol")
+
+
+def exchanged(editor: Editor, site: Site) -> Iterator[Edit]:
+    """Two symbols in each other's place; for matrices, a product in the wrong order."""
+    a = site.node
+    for n, other in enumerate(editor.sites):
+        b = other.node
+        if n > editor.sites.index(site) and isinstance(b, Entry) and b.name != a.name:
+            kept = [editor.network.quantities[e.name].labels for e in (a, b)]
+            if len(a.indices) - kept[0] != len(b.indices) - kept[1]:
+                continue
+            first = site.put(Entry(b.name, *b.indices[: kept[1]], *a.indices[kept[0] :]))
+            result = sites(first, ())[n].put(Entry(a.name, *a.indices[: kept[0]], *b.indices[kept[1] :]))
+            yield Edit("order", "{0} and {1} are in each other's place", (a, b), result)
+
+
+def terms_regrouped(editor: Editor, site: Site) -> Iterator[Edit]:
+    terms = site.node.args
+    for n in range(len(terms) - 1):
+        before, (a, b), after = terms[:n], terms[n : n + 2], terms[n + 2 :]
+        for rest in dict.fromkeys([(b,), (b, *after)]):
+            # In a − (1 − a) the bracket was meant as a factor.
+            factor = add(unsigned(b), *rest[1:])
+            new = add(*before, multiply(*Mul.make_args(a), *Mul.make_args(factor)), *after[len(rest) - 1 :])
+            sign = "subtracted" if is_negative(b) else "added"
+            yield from editor.change(
+                site,
+                new,
+                "operator",
+                f"{{0}} should multiply {{1}}, not be {sign}",
+                (factor, unsigned(a)),
+            )
+    for n, term in enumerate(terms):
+        factors, others = Mul.make_args(term), [*terms[:n], *terms[n + 1 :]]
+        for m, factor in enumerate(factors):
+            rest = (*factors[:m], *factors[m + 1 :])
+            if isinstance(factor, Sum) and not rest:
+                new = rebuild(factor, [add(*terms[:n], factor.body, *terms[n + 1 :]), *factor.args[1:]])
+                yield from editor.change(
+                    site,
+                    new,
+                    "bracket",
+                    "the sum over {0} should cover {1} too",
+                    (factor.range.index, add(*others)),
+                )
+            for outer, inner in (((factor,), rest), (rest, (factor,))) if rest and factor != -1 else ():
+                new = multiply(*outer, add(*terms[:n], multiply(*inner), *terms[n + 1 :]))
+                words = "a bracket is misplaced: {0} should multiply {1} too"
+                yield from editor.change(
+                    site, new, "bracket", words, (multiply(*outer), unsigned(add(*others)))
+                )
+
+
+def factors_regrouped(editor: Editor, site: Site) -> Iterator[Edit]:
+    factors = site.node.args
+    for n, factor in enumerate(factors):
+        others = [*factors[:n], *factors[n + 1 :]]
+        for m, term in enumerate(factor.args if isinstance(factor, Add) else ()):
+            inside = add(*factor.args[:m], *factor.args[m + 1 :])
+            new = add(multiply(*factors[:n], inside, *factors[n + 1 :]), term)
+            words = "a bracket is misplaced: {0} should not multiply {1}"
+            yield from editor.change(site, new, "bracket", words, (multiply(*others), unsigned(term)))
+        if n and factors[n - 1] != -1:
+            left, right = multiply(*factors[:n]), multiply(*factors[n:])
+            for term, verb in ((right, "added"), (scaled(right, S.NegativeOne), "subtracted")):
+                yield from editor.change(
+                    site, add(left, term), "operator", f"{{0}} should be {verb}, not multiplied", (right,)
+                )
