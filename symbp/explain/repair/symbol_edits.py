@@ -24,12 +24,7 @@ from symbp.network.expressions import add, free_indices, multiply, nodes, rebuil
 def dropped(editor: Editor, site: Site) -> Iterator[Edit]:
     if site.under(Mul) and site.node is not S.NegativeOne:
         kept = S.NegativeOne if site.node.is_Rational and site.node < 0 else S.One
-        assert site.parent is not None
-        factor = (
-            power(site.node, -1)
-            if site.parent.under(Pow) and site.parent.parent and site.parent.parent.node.exp == -1
-            else unsigned(site.node)
-        )
+        factor = power(site.node, -1) if site.parent and site.parent.is_divisor else unsigned(site.node)
         yield from editor.change(site, kept, "factor", "the factor {0} does not belong", (factor,))
     elif site.under(Add):
         yield from editor.change(

@@ -54,6 +54,10 @@ class Site:
         return self.under(Derivative) and self.position == 1
 
     @property
+    def is_divisor(self) -> bool:
+        return self.parent is not None and self.under(Pow) and self.parent.node.exp == -1
+
+    @property
     def is_term(self) -> bool:
         """Whether a person would scale this as a whole: not a mere factor, base or variable."""
         return not self.under(Mul) and not self.under(Pow) and not self.under(Derivative)

@@ -24,7 +24,7 @@ from symbp.render.matrix.shapes import (
     is_inverse,
     uses,
 )
-from symbp.render.matrix.sums import raised_sum
+from symbp.render.matrix.sums import raised_sum, with_means
 from symbp.render.matrix.terms import IDENTITY, ONES, Level, Term
 from symbp.render.tex import TexPrinter, bracket
 
@@ -79,7 +79,11 @@ class Raiser:
         used = shape.used_by(expr)
         term = self.form(expr, used)
         if used == SCALAR:
-            return self.filled(expr, shape) if expr.has(Binder) else replace(term, spreads=True)
+            return (
+                self.filled(expr, shape)
+                if expr.has(Binder) and not term.spreads
+                else replace(term, spreads=True)
+            )
         return term if self.spreads(term, used) else self.filled(expr, shape)
 
     def spreads(self, term: Term, shape: Shape) -> bool:
@@ -115,7 +119,7 @@ class Raiser:
         if isinstance(expr, Add):
             return terms.total([self.operand(term, shape) for term in self.printer.ordered_terms(expr)])
         if isinstance(expr, Mul | Sum) or is_inverse(expr):
-            return self.product(self.factors(expr), shape)
+            return self.product(with_means(self, self.factors(expr), shape), shape)
         rules: dict[type, Callable[[Expr, Shape], Term]] = {
             Pow: self.power, Derivative: self.derivative, Indicator: self.indicator, Cases: self.cases,
             Apply: self.call, Application: self.call,

@@ -15,6 +15,7 @@ from symbp.render.matrix.shapes import (
     SCALAR,
     NoMatrixForm,
     Shape,
+    inverted,
     is_inverse,
     squared,
     uses,
@@ -25,6 +26,25 @@ if TYPE_CHECKING:
     from symbp.render.matrix.raising import Raiser
 
 
+class Mean(Sum):
+    """A sum over its number of terms."""
+
+
+def with_means(raiser: Raiser, factors: list[Expr], shape: Shape) -> list[Expr]:
+    """A plain sum and the 1/n beside it, as one factor."""
+    for total in factors:
+        if type(total) is not Sum or raiser.is_label(total):
+            continue
+        r, parts = total.range, raiser.factors(total.body)
+        share = next((f for f in factors if is_inverse(f) and inverted(f) == r.hi - r.lo + 1), None)
+        sides = {shape.used_by(part) for part in parts}
+        plain = len(sides) == 1 and len(sides.pop().axes) < 2 and not total.body.has(Sum)
+        if share is not None and plain and (shape.used_by(total) != SCALAR or squared(parts) is None):
+            factors = [Mean(*f.args) if f is total else f for f in factors]
+            factors.remove(share)
+    return factors
+
+
 def raised_sum(raiser: Raiser, total: Sum, shape: Shape) -> Term:
     r = total.range
     if raiser.is_label(total):
@@ -33,6 +53,10 @@ def raised_sum(raiser: Raiser, total: Sum, shape: Shape) -> Term:
         body = raiser.form(total.body, shape)
         index, lo, hi = map(raiser.printer.show, (r.index, r.lo, r.hi))
         return terms.made_of(rf"\sum_{{{index}={lo}}}^{{{hi}}} {body.at(Level.OPEN)}", Level.OPEN, body)
+    if isinstance(total, Mean):
+        name = "rowmean" if shape.down else "colmean" if shape.along else "mean"
+        whole = raiser.vector(r) if shape == SCALAR else Shape(shape.down or r, shape.along or r)
+        return terms.named(name, raiser.form(total.body, whole), spreads=True)
     factors = raiser.factors(total.body)
     try:
         return _contraction(raiser, factors, r, shape)
