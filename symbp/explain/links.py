@@ -31,19 +31,26 @@ class Link:
         return over(Sum, multiply(*factors), self.summed)
 
 
-def links_of(network: Network, loss: str, source: Entry, ranges: tuple[Range, ...]) -> list[Link] | None:
-    """The links from `source` towards the loss; None if they are not the same throughout `ranges`."""
+def links_of(
+    network: Network, loss: str, source: Entry, ranges: tuple[Range, ...], jacobians: bool = False
+) -> list[Link] | None:
+    """The links from `source` towards the loss; None if they are not the same throughout `ranges`.
+
+    With `jacobians`, a vector feeds every entry of another vector, if only with a factor 0.
+    """
     graph, found = network.graph, []
     for name in sorted(graph.readers[source.name], key=graph.rank.__getitem__, reverse=True):
         if graph.reaches(name, loss):
-            link, exists = _link(network, source, name, ranges)
+            link, exists = _link(network, source, name, ranges, jacobians)
             if exists not in (S.Zero, S.One):
                 return None
             found += [link] * (exists == 1)
     return found
 
 
-def _link(network: Network, source: Entry, name: str, outer: tuple[Range, ...]) -> tuple[Link, Expr]:
+def _link(
+    network: Network, source: Entry, name: str, outer: tuple[Range, ...], jacobians: bool
+) -> tuple[Link, Expr]:
     """The link to one reader, and the condition under which it exists."""
     quantity, algebra = network.quantities[name], Algebra(network)
     reader = Entry(name, *(bare(f"@{n}") for n in range(len(quantity.ranges))))
@@ -57,9 +64,11 @@ def _link(network: Network, source: Entry, name: str, outer: tuple[Range, ...]) 
     values: dict[Index, Expr] = {}
     summed: list[Range] = []
     guards: list[Expr] = [S.One if slope else S.Zero]
+    vectors = all(len(q.ranges) - q.labels == 1 for q in (quantity, network.quantities[source.name]))
     for axis in axes:
         r = Range(axis.index, substitute(axis.lo, values, True), substitute(axis.hi, values, True))
-        here = [substitute(condition, values, True) for condition in conditions]
+        whole = jacobians and vectors and axis is axes[-1]
+        here = [] if whole else [substitute(condition, values, True) for condition in conditions]
         if (value := _pinned(r.index, here)) is not None:
             guards += [Indicator(value, ">=", r.lo), Indicator(value, "<=", r.hi)]
         else:

@@ -87,8 +87,7 @@ class Shortener(Algebra):
         for _ in range(MAX_ROUNDS):
             now = expression(best)
             moves = [self._collected(move, scope) for move in self._moves(best, scope, without)]
-            safe = [move for move in moves if denominators(expression(move)) <= denominators(now)]
-            better = min(safe, key=lambda move: cost(expression(move)), default=best)
+            better = min(moves, key=lambda move: cost(expression(move)), default=best)
             if cost(expression(better)) > cost(now) - 0.01:
                 break
             best = better
@@ -99,7 +98,12 @@ class Shortener(Algebra):
         folds = [f for base in bases if isinstance(base, Expr) for f in self._folds.get(_signature(base), ())]
         for fold in dict.fromkeys(folds):
             if without is None or _signature(fold.name) != _signature(without):
-                yield self._mapped(terms, scope, self._folder(fold))
+                folded = self._mapped(terms, scope, self._folder(fold))
+                # Trading x for y/γ would divide by something that may be 0. A mere renaming is safe.
+                if not fold.rest.has(Entry) or denominators(expression(folded)) <= denominators(
+                    expression(terms)
+                ):
+                    yield folded
         if any(isinstance(base, Sum) for base in bases):
             yield self._mapped(terms, scope, self._constant_sum)
         if any(isinstance(base, Add) for base in bases[len(terms) > 1 :]):

@@ -46,10 +46,14 @@ def staged(network: Network, loss: str) -> Network:
     The kernel proves each shortened definition equal to the one that it replaces.
     """
     result = network.copy()
+    several = (
+        sum(q.body.has(Sum) for q in network.with_role("defined") if q.name in network.graph.ancestors(loss))
+        > 1
+    )
     for name in network.graph.order:
         quantity = network.quantities[name]
         if quantity.body is not None and network.graph.reaches(name, loss):
-            stage = _Stage(network, result, quantity)
+            stage = _Stage(network, result, quantity, several)
             body = stage.split(quantity.body, quantity.ranges)
             if stage.parts:
                 stage.network.put(replace(quantity, body=body))
@@ -61,8 +65,8 @@ def staged(network: Network, loss: str) -> Network:
 class _Stage:
     """The splitting of one definition."""
 
-    def __init__(self, original: Network, network: Network, quantity: Quantity) -> None:
-        self.original, self.network, self.quantity = original, network, quantity
+    def __init__(self, original: Network, network: Network, quantity: Quantity, several: bool) -> None:
+        self.original, self.network, self.quantity, self.several = original, network, quantity, several
         self.parts: dict[tuple[Expr, int], str] = {}
 
     def split(self, expr: Basic, ranges: tuple[Range, ...]) -> Expr:
@@ -147,13 +151,18 @@ class _Stage:
         return sum(r.index.name in {index.name for index in free_indices(*used)} for r in ranges)
 
     def _name(self, axes: int, labels: int, copy_of: Entry | None) -> tuple[str, str]:
-        """A letter that is still free; once those run short, u with a number."""
-        used = symbols_in_use(self.network) | set(self.network.quantities)
-        used |= {r.index.name for q in self.network.quantities.values() for r in q.ranges}
-        used |= {n.range.index.name for n in nodes(self.quantity.body) if isinstance(n, Binder)}
-        names = [c for c in "zusva" if c not in used] + [f"u{n}" for n in range(1, len(used) + 2)]
-        if copy_of and re.fullmatch(r"\\?[A-Za-z]+", copy_of.name):
+        """A free letter. Where there are several layers it is the same one, with the layer's mark: z¹ for h1."""
+        names = [*self._letters(self.network), *(f"u{n}" for n in range(1, len(self.network.quantities)))]
+        mark = re.search(r"\d+$|^[A-Za-z]$", self.quantity.name)
+        if copy_of:
             names.insert(0, f"{copy_of.name}_out")
+        elif mark and self.several and not labels:
+            names[:0] = [f"{letter}_{mark[0]}" for letter in self._letters(self.original)[:1]]
         written = {template(q) for q in self.network.quantities.values()}
-        name = next(n for n in names if n not in used and default_template(n, axes, labels) not in written)
+        name = next(n for n in [*names, "u0"] if default_template(n, axes, labels) not in written)
         return unused_name(self.network, name), default_template(name, axes, labels)
+
+    def _letters(self, network: Network) -> list[str]:
+        used = symbols_in_use(network) | {r.index.name for q in network.quantities.values() for r in q.ranges}
+        used |= {n.range.index.name for n in nodes(self.quantity.body) if isinstance(n, Binder)}
+        return [letter for letter in "zausv" if letter not in used]

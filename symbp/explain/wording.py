@@ -117,7 +117,7 @@ def cases_of(expr: Expr, ranges: tuple[Range, ...]) -> list[Case]:
         found.append(Case(substitute(value, {r.index: end}), rest, (), rest, {r.index: end}))
         conditions.append(Indicator(r.index, "<" if end == r.hi else ">", end))
         lo, hi = (lo, hi - 1) if end == r.hi else (lo + 1, hi)
-    between = Case(expr.args[-1], ranges, tuple(conditions), (Range(r.index, lo, hi), *ranges[1:]), {})
+    between = Case(expr.args[-1], ranges, tuple(conditions[::-1]), (Range(r.index, lo, hi), *ranges[1:]), {})
     return [*found[:1], between, *found[1:]]
 
 

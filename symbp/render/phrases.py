@@ -24,6 +24,8 @@ PHRASES = {
     "symmetric": ("{symbol} is symmetric.", "{symbol} 是对称矩阵。"),
     # Forward pass.
     "forward": ("Forward pass", "前向传播"),
+    "computes": ("The network computes:", "网络依次计算："),
+    "uses": ("This uses {fact}.", "这里用到了 {fact}。"),
     "for": ("For {conditions}:", "当 {conditions} 时："),
     "abstract loss": (
         "The loss {loss} is any smooth function of {arguments}.",

@@ -84,6 +84,8 @@ def _is_complement(bracketed: Expr, factor: Expr) -> bool:
 
 
 def _tall(factor: Expr) -> bool:
+    if isinstance(factor, Add) and any(power.exp.is_negative for power in factor.atoms(Pow)):
+        return True
     return not isinstance(factor, exp) and bool(factor.has(Binder, Derivative, Cases))
 
 
@@ -213,13 +215,12 @@ class TexPrinter(LatexPrinter):
 
     def _fraction(self, above: list[Expr], below: list[Expr]) -> str:
         """Tall factors, and all that is only scaled by a number or a size, stand after the fraction."""
-        scale = not any(f.has(Entry) for f in below) and not all(isinstance(f, Entry) for f in above[:1])
-        if any(map(_tall, above)) or scale or (len(above) > 1 and not any(f.has(Entry) for f in below)):
-            wide = [f for f in above if _tall(f)] if any(f.has(Entry) for f in below) else above
-            after = [f for f in wide if not f.is_number and not isinstance(f, Size)]
-            above = [f for f in above if not any(f is g for g in after)]
-        else:
-            after = []
+        after = [f for f in above if _tall(f)]
+        if not any(f.has(Entry) for f in below) and not (
+            len(above) == 1 and isinstance(above[0], Entry | Symbol)
+        ):
+            after = [f for f in above if not f.is_number and not isinstance(f, Size)]
+        above = [f for f in above if not any(f is g for g in after)]
         fraction = rf"\frac{{{self.product(above)}}}{{{self.product(below)}}}"
         return f"{fraction} {self.product(after, alone=False)}" if after else fraction
 
@@ -230,11 +231,12 @@ class TexPrinter(LatexPrinter):
         if len(factors) == 1 and alone:
             return self.show(factors[0])
         several = sum(isinstance(f, Binder) for f in factors) > 1
-        text = ""
+        text, spaced = "", False
         for n, factor in enumerate(factors):
             part = self.factor(factor, last=n == len(factors) - 1 and not several)
             # A thin space keeps `x \, dy` from reading as three letters.
-            gap = r" \cdot " if part[0].isdigit() else r" \, " if re.match(r"d[A-Za-z\\]", part) else " "
+            before, spaced = spaced, bool(re.match(r"d[A-Za-z\\]", part))
+            gap = r" \cdot " if part[0].isdigit() else r" \, " if before or spaced else " "
             text += gap * bool(text) + part
         return text
 
@@ -265,6 +267,9 @@ class TexPrinter(LatexPrinter):
         if "e" in self.symbols or len(argument) > 24 or re.search(r"\\(frac|sum)|\^", argument):
             return rf"\exp{bracket(argument)}"
         return f"e^{{{argument}}}"
+
+    def _print_Pi(self, expr: Expr) -> str:
+        return r"\pi"
 
     def _print_Exp1(self, expr: Expr) -> str:
         return r"\exp(1)" if "e" in self.symbols else "e"

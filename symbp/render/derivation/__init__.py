@@ -7,6 +7,7 @@ from pathlib import Path
 from symbp.errors import InputError
 from symbp.explain import BackwardPass
 from symbp.explain.derivation import derive, results_of
+from symbp.explain.steps import Teacher
 from symbp.network import Network
 from symbp.networks import load
 from symbp.render.derivation.composer import Composer
@@ -48,5 +49,5 @@ def forward_markdown(network: Network) -> str:
 
 def backward_markdown(backward: BackwardPass) -> str:
     return to_markdown(
-        Composer(backward.network, "en", False).results(backward.incoming, results_of(backward))
+        Composer(backward.network, "en", False).results(backward.incoming, results_of(Teacher(backward)))
     )

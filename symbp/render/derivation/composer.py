@@ -9,10 +9,12 @@ from itertools import islice
 
 from sympy import Expr
 
-from symbp.explain.derivation import Chain, Derivation, Step, functions_in, is_stated, spare_arguments
+from symbp.explain.chains import Chain
+from symbp.explain.derivation import Derivation, functions_in, is_stated, spare_arguments
 from symbp.explain.links import Link
 from symbp.explain.staging import is_black_box
-from symbp.network import Apply, Entry, Network, Quantity
+from symbp.explain.steps import Step
+from symbp.network import Apply, Derivative, Entry, Network, Quantity
 from symbp.network.expressions import entries, substitute
 from symbp.render.derivation.document import (
     Block,
@@ -80,11 +82,11 @@ class Composer:
             blocks += [Paragraph(self.say("incoming")), self._defining(derivation.incoming)]
         blocks += [block for step in derivation.hidden for block in self._hidden(step)]
         blocks.append(Heading(1, self.say("gradients")))
-        blocks += [block for step in derivation.gradients for block in self._gradient(step)]
+        blocks += [block for step in derivation.gradients for block in self._gradient(step, derivation)]
         return self.document([*blocks, *self._summary(derivation)])
 
     def brief(self, derivation: Derivation) -> Document:
-        results = self.results(derivation.incoming, derivation.results, derivation.updates)
+        results = self.results(derivation.incoming, derivation.results, _updates(derivation))
         return replace(results, givens=list(self._givens(derivation)))
 
     def results(
@@ -95,7 +97,7 @@ class Composer:
         for chain in chains:
             left = chain.sides[0]
             term = self.network.quantities[left.name] if isinstance(left, Entry) else None
-            meaning = [term.at(left, term.body)] if term and term.name in self.graph.backward else []
+            meaning = [term.at(left, term.body)] if term and term.body.has(Derivative) else []
             told.append(replace(chain, sides=(left, *meaning, chain.sides[-1])))
         return self.document([self.display([*told, *updates])], fragment=True)
 
@@ -116,7 +118,7 @@ class Composer:
         """The quantities that have no definition, by role."""
         named = {
             e.name
-            for chain in (*derivation.results, *derivation.updates)
+            for chain in (*derivation.results, *_updates(derivation))
             for s in chain.sides
             for e in entries(s)
         }
@@ -174,7 +176,7 @@ class Composer:
         yield Heading(1, self.say("forward"))
         yield Figure(self.network, None, "".join(map(str, self.say("graph"))))
         if (definitions := self._defining(self._stated())).equations:
-            yield definitions
+            yield from (Paragraph(self.say("computes")), definitions)
         sentences = [self._about_loss(self.loss)]
         for function in functions_in(self.network, self._called(derivation)):
             if function.body is None and function.name != "relu":
@@ -225,20 +227,20 @@ class Composer:
             yield Heading(2, self.say("by", variable=Math(self.notation.symbol(step.variable))))
         yield from self._working(step, self._reasons(step.links))
 
-    def _gradient(self, step: Step) -> Iterator[Block]:
+    def _gradient(self, step: Step, derivation: Derivation) -> Iterator[Block]:
         variable, name = Math(self.notation.symbol(step.variable)), step.variable.name
         yield Heading(2, self.say("gradient", variable=variable))
         yield Figure(self.network, name, "".join(map(str, self.say("graph of", name=name))))
-        if step.path and not self.matrix:
+        if step.path:
             way = r" \to ".join(map(self.show, [step.variable, *(link.reader for link in step.path)]))
             fans = [self._fan(link) for link in step.path if link.summed]
             reasons = [self.say("path", path=Math(way)), *(fans or [self.say("no sum")])]
         else:
             reasons = [self._paths(name), *([] if self.matrix else self._reasons(step.links))]
         yield from self._working(step, reasons)
-        if step.update:
+        if update := derivation.updates.get(name):
             yield Paragraph(self.say("update", variable=variable))
-            yield self.display(step.update)
+            yield self.display(update)
 
     def _fan(self, link: Link) -> Words:
         indices = self.listed(self.show(r.index) for r in link.summed)
@@ -314,6 +316,11 @@ class Composer:
             elif factors or step.helpers:
                 yield Paragraph(self.say("chain rule"))
             yield Display((self.notation.equation(chain, conditions=False),))
+        used = {
+            a: None for c in step.chains for p in c.proofs for a in p.assumptions if a.property != "positive"
+        }
+        if used and self.network.quantities[step.variable.name].body is not None:
+            yield Paragraph(self.say("uses", fact=self.listed(map(self.notation.fact, used))))
 
     def _is_jacobian(self, chain: Chain) -> bool:
         """Whether a local derivative can be told in matrices; in a convolution, nothing is."""
@@ -327,9 +334,13 @@ class Composer:
         if derivation.updates:
             yield Paragraph(self.say("updates"))
             yield self.display(
-                replace(chain, sides=(chain.sides[0], chain.sides[-1])) for chain in derivation.updates
+                replace(chain, sides=(chain.sides[0], chain.sides[-1])) for chain in _updates(derivation)
             )
         yield Paragraph(self.say("proved"))
+
+
+def _updates(derivation: Derivation) -> list[Chain]:
+    return [chain for chains in derivation.updates.values() for chain in chains]
 
 
 def _as_stated(network: Network, names: set[str]) -> list[str]:

@@ -18,6 +18,7 @@ body {{ max-width: 52rem; margin: 2rem auto; padding: 0 1rem; color: var(--ink);
 h2 {{ margin-top: 2.2rem; border-bottom: 1px solid var(--faint); }}
 h3 {{ margin: 1.8rem 0 .4rem; }}
 math {{ font-family: {MATH_FONTS}; font-size: 1.08em; }}
+mfrac {{ margin-inline: .12em; }}
 h3 math {{ font-weight: normal; }}
 .display {{ overflow-x: auto; overflow-y: hidden; padding: .5rem 0 .5rem 1.5rem; }}
 .display mtd {{ padding-block: .25em; }}

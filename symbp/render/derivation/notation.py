@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from sympy import Expr
 
-from symbp.explain.derivation import Chain
+from symbp.explain.chains import Chain
 from symbp.explain.sweep import stepping_part
 from symbp.explain.wording import cases_of
 from symbp.network import Assumption, Entry, Network, Quantity, Range, Sum
