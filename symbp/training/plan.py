@@ -15,12 +15,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from textwrap import indent
 from typing import Literal
 
 from sympy import Expr, Rational, Symbol
 
-from symbp.network import Size
+from symbp.network import Assumption, Size
 
 SAMPLE = "#"
 BATCH = Size("#batch")
@@ -210,6 +211,7 @@ class Plan:
       parameter's shape. Its factor is 1 or −1. Two parameters may share an array, and later steps may read it.
 
     No step writes a parameter. `inputs` and `targets` have the sample axis; `parameters` and `constants` do not.
+    `assumptions` are those that the proofs used, for the trainer to check.
     """
 
     inputs: tuple[str, ...]
@@ -221,8 +223,9 @@ class Plan:
     output: str | None
     loss: Multiple | None
     gradients: Mapping[str, Multiple]
+    assumptions: tuple[Assumption, ...] = ()
 
-    @property
+    @cached_property
     def sizes(self) -> tuple[str, ...]:
         """The names of the sizes that a back end must be told, `BATCH` apart."""
         formulas = [length for shape in self.shapes.values() for length in shape]
@@ -230,12 +233,12 @@ class Plan:
             formulas += [step.formula] if isinstance(step, Map) else getattr(step, "positions", ())
         return tuple(sorted({size.name for f in formulas for size in f.atoms(Size) if size != BATCH}))
 
-    @property
+    @cached_property
     def training_steps(self) -> tuple[Step, ...]:
         results = [*self.gradients.values(), *([self.loss] if self.loss else [])]
         return needed(self.steps, (result.name for result in results))
 
-    @property
+    @cached_property
     def prediction_steps(self) -> tuple[Step, ...]:
         return needed(self.steps, [self.output] if self.output else [])
 
