@@ -18,6 +18,7 @@ MP = mpmath.MPContext()
 MP.dps = 250
 NOISE = MP.mpf(10) ** -190  # below this, a number may be a rounded zero
 HUGE = MP.mpf(10) ** 30
+WORK_PER_POINT = 250  # nodes; a large case gets fewer points
 RELATIONS = {
     "=": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
 }  # fmt: skip
@@ -142,6 +143,7 @@ class Frame:
     nudges: tuple[tuple[Cell, int], ...] = ()
     still: Frame | None = None
     memo: dict[Cell, Number] = field(default_factory=dict)
+    nudged: dict[Cell, Frame] = field(default_factory=dict)
 
 
 class Point:
@@ -157,9 +159,9 @@ class Point:
     ) -> None:
         self.case, self.random, self.largest = case, random, largest
         self.sizes, self.values = dict(sizes or {}), dict(values or {})
-        self.style = random.choice(("signed", "signed", "signed", "positive", "positive", "whole"))
+        self.style = random.choice(("signed", "signed", "positive", "whole", "whole"))
         self.coefficients: dict[tuple[str, int], Number] = {}
-        self.top = Frame()
+        self.top, self.work = Frame(), 0
 
     def instances(self, spans: Sequence[Span], outer: Indices) -> Iterator[Indices]:
         if not spans:
@@ -173,6 +175,7 @@ class Point:
 
     def of(self, node: Tree, indices: Indices, frame: Frame) -> Number:
         op, label, args = node.op, node.label, node.args
+        self.work += 1
         if op == "index":
             return indices[label]
         if op == "number":
@@ -269,9 +272,10 @@ class Point:
 
     def derivative(self, node: Tree, indices: Indices, frame: Frame) -> Number:
         top, variable = node.args
-        nudge = (self.cell(variable, indices), tag := next(_tags))
+        nudge = (cell := self.cell(variable, indices), tag := next(_tags))
         if node.op == "partial":
-            return split(self.of(top, indices, Frame((*frame.nudges, nudge))), tag)[1]
+            inner = frame.nudged.setdefault(cell, Frame((*frame.nudges, nudge)))
+            return split(self.of(top, indices, inner), inner.nudges[-1][1])[1]
         if top.op == "entry" and (body := self.case.variables[top.label].body) is not None:
             top, indices = body, self.own(*self.cell(top, indices))
         return split(self.of(top, indices, Frame((nudge,), frame)), tag)[1]
@@ -292,7 +296,7 @@ class Point:
         if "binary" in facts:
             return Fraction(self.random.randint(0, 1))
         if self.style == "whole":
-            return Fraction(self.random.randint(1 if "positive" in facts else -2, 2))
+            return Fraction(self.random.choice((1, 2) if "positive" in facts else (-2, -1, 0, 0, 1, 2)))
         positive = self.style == "positive" or "positive" in facts or self.random.random() < 0.5
         return Fraction(self.random.randint(32, 600) * (1 if positive else -1), 256)
 
@@ -335,11 +339,12 @@ def compare(point: Point, instances: Sequence[Indices], finding: Finding) -> Non
 
 def examine(case: Case, random: Random, points: int) -> Finding:
     """Evaluate both sides at some points, each at a few values of the indices, until they differ."""
-    finding = Finding()
+    finding, work = Finding(), 0
     for n in range(points):
         point = Point(case, random, (3, 2, case.largest)[n % 3])
         instances = list(point.instances(case.indices, {}))
         compare(point, random.sample(instances, min(len(instances), 2 + n // 2)), finding)
-        if finding.difference:
+        work += point.work
+        if finding.difference or (n and work > points * WORK_PER_POINT):
             break
     return finding

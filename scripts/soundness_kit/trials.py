@@ -14,21 +14,23 @@ from soundness_kit.faults import Faulty
 from soundness_kit.mutants import mutant
 from soundness_kit.notes import as_notes, writable
 from soundness_kit.oracle import Finding, Point, compare, examine
+from soundness_kit.singular import singular
 from soundness_kit.trees import Case
 
 GENERATORS = {
     algebra.identity: 24,
     algebra.derivative: 16,
     traps.trap: 40,
+    singular: 20,
     traps.bounds: 6,
-    networks.feedforward: 10,
-    networks.recurrence: 4,
+    networks.feedforward: 8,
+    networks.recurrence: 3,
 }
 ROUTES = ("kernel", "decide", "notes")
-# Every case goes to the kernel. These shares also take the slower routes.
-SHARES = {"kernel": 1.0, "decide": 0.5, "notes": 0.05}
+# The share of the cases that takes each route.
+SHARES = {"kernel": 1.0, "decide": 1.0, "notes": 0.05}
 # Points for a first look; for a proof that was not expected; and before a refutation is called false.
-GLANCE, SUSPICIOUS, EXHAUSTIVE = 4, 24, 1500
+GLANCE, SUSPICIOUS, EXHAUSTIVE = 4, 40, 3000
 
 
 @dataclass
@@ -87,7 +89,7 @@ def trial(engine: Engine, name: str, shares: dict[str, float], record: Record) -
         record.failures.append(described(f"the generator is wrong: {first.difference}"))
     for route in routes:
         # In notes, an index that leaves its axis changes what the axis is taken to be.
-        if route == "notes" and (not writable(case) or examine(case, random, SUSPICIOUS).outside or first.outside):
+        if route == "notes" and (not writable(case) or examine(case, random, 3 * GLANCE).outside or first.outside):
             continue
         try:
             answer = getattr(engine, route)(case)
@@ -99,6 +101,8 @@ def trial(engine: Engine, name: str, shares: dict[str, float], record: Record) -
         record.counts[case.family, route, not first.difference, answer.verdict] += 1
         if case.true and first.agreed and answer.verdict != "proved" and route != "decide":
             record.gaps.append(described(f"{route}: true but {answer.verdict}"))
+        if answer.verdict == "exhausted" and not first.difference:
+            return  # the other routes would spend seconds on the same proof
 
 
 def run(seed: int, numbers: Iterable[int], shares: dict[str, float] = SHARES, fault: str | None = None) -> Record:
