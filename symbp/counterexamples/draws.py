@@ -11,6 +11,7 @@ from sympy import Symbol
 from symbp.network import Network
 
 Key = tuple[str, tuple[int, ...]]
+TIES = 100  # from this seed on, values are -1, 0, 1 or 2, so that zeros and ties are common
 
 
 class Draws:
@@ -43,6 +44,8 @@ class Draws:
 
     def _number(self, what: object) -> Fraction:
         """Quarters within ±2. Some seeds try (0, 1), where most formulas are defined, or a wider range."""
+        if self.seed >= TIES:
+            return Fraction(self.below(4, what) - 1)
         style = self.seed % 6
         if style in (3, 5):
             return Fraction(1 + self.below(15, what), 16)
@@ -73,7 +76,7 @@ class Draws:
             return Fraction(shares[indices[axis]], sum(shares.values()))
         if "binary" in assumed:
             return Fraction("positive" in assumed or self.below(2, key))
-        return abs(self._number(key)) if "positive" in assumed else self._number(key)
+        return abs(self._number(key)) or Fraction(1) if "positive" in assumed else self._number(key)
 
     def weights(self, function: str, place: tuple[int, ...]) -> tuple[Fraction, Fraction]:
         """The two weights of one argument in the stand-in for an abstract function."""

@@ -13,6 +13,7 @@ from flint import arb
 from sympy import Expr
 
 from symbp.counterexamples.balls import Undefined
+from symbp.counterexamples.draws import TIES
 from symbp.counterexamples.point import Point, TooLarge
 from symbp.network import Assumption, Claim, Entry, Network, Range
 from symbp.network.graph import Graph
@@ -26,6 +27,7 @@ THOROUGH = (
     (1, 4),
     (21, 5),
     (1, 6),
+    *((TIES + n, 3) for n in range(12)),
 )
 
 

@@ -6,6 +6,7 @@ In reading order, each file using only those before it:
     integers   conditions on indices, and what follows from them
     functions  powers, exp, log and signs
     sums       sums over indices, and substitution
+    corners    the points that differentiating a ReLU takes out of the domain
     normal     from a SymPy expression to its normal form
     proof      what to unfold next, case splits, and `prove`
 """

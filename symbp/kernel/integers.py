@@ -12,6 +12,7 @@ from symbp.kernel.ring import (
     POSITIVE,
     Atom,
     Frozen,
+    Monomial,
     Poly,
     add,
     atom,
@@ -89,11 +90,16 @@ def contradictory(rows: list[Poly]) -> bool:
     unknowns = sorted({m for p in rows for m in p if m})
     rows = rows + [{m: 1, (): -1} for m in unknowns if all(a.sign == POSITIVE for a, _ in m)]
     for m in reversed(unknowns):
-        below, above = [p for p in rows if p.get(m, 0) > 0], [p for p in rows if p.get(m, 0) < 0]
-        work.spend(1 + len(below) * len(above))
-        combined = (_tight(add(scale(p, -q[m]), scale(q, p[m]))) for p in below for q in above)
-        rows = [p for p in rows if m not in p] + list({freeze(p): p for p in combined}.values())
+        rows = eliminate(rows, m)
     return any(p.get((), 0) < 0 for p in rows)
+
+
+def eliminate(rows: list[Poly], m: Monomial) -> list[Poly]:
+    """What the rows say once the unknown m is left out."""
+    below, above = [p for p in rows if p.get(m, 0) > 0], [p for p in rows if p.get(m, 0) < 0]
+    work.spend(1 + len(below) * len(above))
+    combined = (_tight(add(scale(p, -q[m]), scale(q, p[m]))) for p in below for q in above)
+    return [p for p in rows if m not in p] + list({freeze(p): p for p in combined}.values())
 
 
 def at_least_zero(p: Poly, facts: Facts) -> Poly:

@@ -12,6 +12,7 @@ from sympy import Add, Expr, Mul, Pow, S, Symbol
 
 from symbp import derivatives
 from symbp.kernel import functions as fn
+from symbp.kernel.corners import Corner
 from symbp.kernel.integers import NO_FACTS, Facts, complement, conjuncts, implies, is_integral, knowing
 from symbp.kernel.ring import ONE, POSITIVE, Atom, Poly, Stuck, add, atom, multiply, number, subtract, work
 from symbp.kernel.sums import bind, new_index, within
@@ -44,7 +45,7 @@ class Normaliser:
     def __init__(self, network: Network, backward: bool) -> None:
         self.network, self.graph, self.backward = network, network.graph, backward
         self.opened: set[str] = set()
-        self.kinks: list[Poly] = []  # the arguments at which a ReLU was differentiated
+        self.corners: list[Corner] = []
 
     def __call__(self, expr: Expr, scope: Scope) -> Poly:
         work.spend(1)
@@ -87,7 +88,8 @@ class Normaliser:
         masks = [self(factor, scope) for factor in expr.args if isinstance(factor, Indicator)]
         if not all(masks):
             return {}
-        inside = replace(scope, domain=None) if masks else scope
+        facts = knowing(scope.facts, (fact for mask in masks for fact in conjuncts(mask)))
+        inside = Scope(scope.indices, facts) if masks else scope
         return multiply(*masks, *(self(f, inside) for f in expr.args if not isinstance(f, Indicator)))
 
     def _power(self, base: Expr, exponent: Poly, scope: Scope) -> Poly:
@@ -121,13 +123,14 @@ class Normaliser:
     def _call(self, call: Apply, scope: Scope) -> Poly:
         if (body := derivatives.open_call(self.network, call)) is not None:
             if call.slots:
-                self.kinks += [self(gap, scope) for gap in derivatives.boundaries(self.network, call)]
+                gaps = derivatives.boundaries(self.network, call)
+                self.corners += [Corner(self(gap, scope), scope.facts) for gap in gaps]
             return self(body, scope)
         args = [self(argument, scope) for argument in call.arguments]
         if call.name == "relu":
             (p,) = args
             if call.slots:
-                self.kinks.append(p)
+                self.corners.append(Corner(p, scope.facts))
             return [multiply(p, fn.ramp_slope(p)), fn.ramp_slope(p), {}][min(len(call.slots), 2)]
         slots = sorted(call.slots, key=lambda slot: int(slot[0]))  # mixed derivatives commute
         components = [self(index, scope) for slot in slots for index in slot[1:]]

@@ -15,6 +15,7 @@ from sympy import Expr
 
 from symbp.errors import DefinitionError
 from symbp.kernel import functions as fn
+from symbp.kernel.corners import Corner
 from symbp.kernel.integers import (
     NO_FACTS,
     Facts,
@@ -38,6 +39,7 @@ from symbp.kernel.ring import (
     add,
     atom,
     multiply,
+    named,
     scale,
     subtract,
     work,
@@ -96,10 +98,6 @@ class _Tactic:
     peel: bool = False
 
 
-def _named(p: Poly) -> set[Atom]:
-    return set().union(*(a.named for m in p for a, _ in m))
-
-
 class _Attempt:
     def __init__(self, network: Network, claim: Claim, budget: int, tactic: _Tactic) -> None:
         self.network, self.graph, self.claim = network, network.graph, claim
@@ -133,7 +131,7 @@ class _Attempt:
         left, right = self.normal(self.claim.left, sure), self.normal(self.claim.right, sure)
         # Both sides are defined, so each entry that they are sure to read is within its range.
         known = (p for p in domain if is_integral(p) and all(self._is_free(a) for m in p for a, _ in m))
-        shared = {self._step(a) for a in _named(left)} & {self._step(a) for a in _named(right)}
+        shared = {self._step(a) for a in named(left)} & {self._step(a) for a in named(right)}
         facts, difference = knowing(scope.facts, known), subtract(left, right)
         return all(
             self._under(s(condition, f), s, difference, f, shared)
@@ -156,8 +154,8 @@ class _Attempt:
     def _without_derivatives(self, p: Poly, facts: Facts, shared: set[Step], rounds: int) -> bool:
         """Unfold derivatives in order. One that came from two places is first given a chance to cancel."""
         for left in range(rounds, 0, -1):
-            named = _named(p)
-            if not (partials := [a for a in named if a.kind == "partial"]):
+            present = named(p)
+            if not (partials := [a for a in present if a.kind == "partial"]):
                 break
             if (guard := self._open_guard(p)) is not None:
                 cases = self._cases(guard, facts, p)
@@ -172,7 +170,7 @@ class _Attempt:
             if step in shared and self._cancels(part, facts):
                 continue
             part = self._unfold(part, targets, facts)
-            shared = shared | ({self._step(a) for a in _named(part)} & {self._step(a) for a in named})
+            shared = shared | ({self._step(a) for a in named(part)} & {self._step(a) for a in present})
             p = add(p, part)
         return self._vanishes(p, facts, self._rounds())
 
@@ -196,16 +194,15 @@ class _Attempt:
         if (guard := self._open_guard(p)) is not None:
             return all(self._vanishes(s(p, f), f, rounds) for s, f in self._cases(guard, facts, p))
         defined = [
-            a for a in _named(p) if a.kind == "entry" and self.network.quantities[a.label].body is not None
+            a for a in named(p) if a.kind == "entry" and self.network.quantities[a.label].body is not None
         ]
         if not defined or not rounds:
             return False
         step = max(map(self._step, defined))
-        kinks = [a for kink in self.normal.kinks for a in _named(kink)]
-        targets = frozenset(a for a in defined + kinks if self._step(a) == step)
-        self.normal.kinks += [
-            self._unfold(q, targets, NO_FACTS) for q in self.normal.kinks if _named(q) & targets
-        ]
+        defined += [a for corner in self.normal.corners for a in named(corner.argument)]
+        targets = frozenset(a for a in defined if self._step(a) == step)
+        moved = [corner for corner in self.normal.corners if named(corner.argument) & targets]
+        self.normal.corners += [Corner(self._unfold(c.argument, targets, c.facts), c.facts) for c in moved]
         spent = 3 if step[2] else 1  # a recurrence would unfold for ever
         return self._vanishes(self._unfold(p, targets, facts), facts, max(0, rounds - spent))
 
@@ -216,11 +213,19 @@ class _Attempt:
 
     def _off_corners(self, p: Poly, facts: Facts) -> Poly:
         """Drop each [q = 0] at which a ReLU was differentiated: those points are outside the domain."""
-        if not (zeros := frozenset(a for a in _named(p) if a.kind == "zero")):
-            return p
-        for kink in self.normal.kinks:
-            work.corners.update(a.shape for m in fn.is_zero(kink) for a, _ in m if a.kind == "zero")
-        return Substitution({}, zeros)(p, facts)
+
+        def drop(_: Atom, args: list[Poly], here: Facts) -> Poly:
+            terms = fn.is_zero(args[0])
+            zeros = {a for m in terms for a, _ in m if a.kind == "zero"}
+            gone = {z for z in zeros if any(c.excludes(z, self.free, here) for c in self.normal.corners)}
+            return {m: c for m, c in terms.items() if gone.isdisjoint(dict(m))}
+
+        targets = frozenset(a for a in named(p) if a.kind == "zero")
+        return (
+            Substitution({}, targets, drop, len(self.normal.corners))(p, facts)
+            if targets and self.normal.corners
+            else p
+        )
 
     def _step(self, a: Atom) -> Step:
         """When the atom's turn comes. Entries go latest first, and derivatives by this key, least first."""
@@ -243,7 +248,7 @@ class _Attempt:
 
     def _open_guard(self, p: Poly) -> Atom | None:
         """A condition on the claim's own indices and sizes."""
-        return min((a for a in _named(p) if a.kind in GUARDS and self._is_free(a)), default=None)
+        return min((a for a in named(p) if a.kind in GUARDS and self._is_free(a)), default=None)
 
     def _cases(self, guard: Atom, facts: Facts, *polys: Poly) -> Iterator[tuple[Substitution, Facts]]:
         q = dict(guard.args[0])
@@ -263,9 +268,9 @@ class _Attempt:
             values = {v: put(old) for v, old in values.items()} | put.values
             at_least_one = [subtract(value, ONE)] if variable.kind == "size" else []
             facts = knowing(NO_FACTS, filter(any, [*(put(dict(fact)) for fact in facts), *at_least_one]))
-        guards = frozenset(a for p in polys for a in _named(p) if a.kind in GUARDS and self._is_free(a))
+        guards = frozenset(a for p in polys for a in named(p) if a.kind in GUARDS and self._is_free(a))
         sizes = {v: value for v, value in values.items() if v.kind == "size"}
-        gaps = [subtract(v.poly, value) for v, value in sizes.items()]
+        gaps = [subtract(v.poly, value) for v, value in values.items()]
         facts = knowing(facts, [*gaps, *(scale(gap, -1) for gap in gaps)])
         self.pins[facts] = sizes
         yield Substitution(values, guards), facts

@@ -50,7 +50,6 @@ class Workspace:
     assumed: dict[tuple[str, str], int] = field(default_factory=dict)
     used: set[tuple[str, str]] = field(default_factory=set)
     axis_of: Callable[[Atom, int], tuple[Poly, Poly]] | None = None
-    corners: set[int] = field(default_factory=set)  # shapes of the `zero` atoms that the domain rules out
     # Whether some term may be switched off, so that its denominator need not be defined.
     conditional: Callable[[], bool] = lambda: True
     peel: bool = False  # split the first and last terms off sums, to bring their ranges to 1..n
@@ -141,6 +140,10 @@ def atom(kind: str, label: Any = None, *args: Poly, sign: int = 0, integer: bool
 
 def freeze(p: Poly) -> Frozen:
     return tuple(sorted(p.items()))
+
+
+def named(p: Poly) -> set[Atom]:
+    return set().union(*(a.named for m in p for a, _ in m))
 
 
 def number(value: Number) -> Poly:
@@ -266,8 +269,7 @@ def _eliminate(m: Monomial, a: Atom, term: Monomial) -> list[tuple[Monomial, Num
 
 
 def zero_atom(p: Poly) -> Poly:
-    made = atom("zero", None, p, sign=NONNEGATIVE)
-    return {} if made.shape in work.corners else made.poly
+    return atom("zero", None, p, sign=NONNEGATIVE).poly
 
 
 def sign_of(p: Poly) -> int:

@@ -60,6 +60,7 @@ class Substitution:
     values: dict[Atom, Poly]
     targets: frozenset[Atom] = frozenset()
     unfold: Callable[[Atom, list[Poly], Facts], Poly] | None = None
+    version: int = 0  # tells remembered results apart, if `unfold` can change its mind
 
     def __call__(self, p: Poly, facts: Facts = NO_FACTS) -> Poly:
         return add(*(scale(self._monomial(m, facts), c) for m, c in p.items()))
@@ -80,7 +81,7 @@ class Substitution:
         if a in self.values:
             return self.values[a]
         values = tuple((v, freeze(self.values[v])) for v in sorted(a.free) if v in self.values)
-        key = ("substitute", a, values, a.named & self.targets, facts, len(work.corners))
+        key = ("substitute", a, values, a.named & self.targets, facts, self.version)
         if key not in work.memo:
             work.spend(1)
             work.memo[key] = self._binder(a, facts) if a.kind in BINDERS else self._function(a, facts)
@@ -101,7 +102,7 @@ class Substitution:
         args = [self(dict(arg), facts) for arg in a.args]
         if a.kind in GUARDS:
             return (at_least_zero if a.kind == "ge" else equals_zero)(args[0], facts)
-        if a in self.targets and self.unfold and a.kind != "zero":
+        if a in self.targets and self.unfold:
             return self.unfold(a, args, facts)
         if a.kind == "entry":
             return fn.entry(a.label, args, a.integer)

@@ -104,6 +104,11 @@ TRUE = {
     "relu": (relu(u - v), (u - v) * Indicator(u, ">", v)),
     "relu off its corner": (D(relu(x[i] - a), a), -Indicator(x[i], ">=", a)),
     "relu's slope from its value": (relu.prime(u), sympy.sign(relu(u))),
+    "corners under a sum": (D(Sum(g[i] * relu(x[i] - a), i), a), -Sum(g[i] * Indicator(x[i], ">=", a), i)),
+    "corners of a named layer": (
+        D(Sum(Sum(G[r, j] * relu(P[r, j] - a), j), r), P[r, i]),
+        G[r, i] * Indicator(P[r, i], ">=", a),
+    ),
     "max": (Max(u, v), (u + v + Abs(u - v)) / 2),
     "power rule": (D(a**n, a), n * a ** (n - 1)),
     "gelu": (D(a * erf(a / sqrt(2)), a), erf(a / sqrt(2)) + a * sqrt(2 / pi) * exp(-(a**2) / 2)),
@@ -123,6 +128,11 @@ FALSE = {
     "odd power of a root": (sqrt(u**2) ** 3, u**3),
     "exp of half a log": (exp(log(u**2) / 2), u),
     "negative base": ((-S.One) ** n, 1),
+    "a corner at another index": (relu.prime(x[i]) + Indicator(x[j], "=", 0), Indicator(x[i], ">", 0)),
+    "a corner in an empty sum": (
+        Sum(relu.prime(a), i, 2, n),
+        (n - 1) * Indicator(a, ">", 0) + Indicator(a, "=", 0),
+    ),
     "tiny coefficient": (u, u + Rational(1, 10**40) * u**2),
     "stride": (D(Sum(x[2 * i], i, 1, 2), x[3]), 1),
     "not symmetric": (D(x @ A @ x, x[i]), 2 * Sum(A[i, j] * x[j], j)),

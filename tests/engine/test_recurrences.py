@@ -1,4 +1,4 @@
-"""Families over time and layers, convolutions, and deep stacks: claims that need positions, not only names."""
+"""Families over time and layers, convolutions, and deep stacks: claims about positions."""
 
 import pytest
 from sympy import Eq

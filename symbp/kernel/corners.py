@@ -1,0 +1,42 @@
+"""The points that differentiating a ReLU takes out of the domain."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import product
+
+from symbp.kernel import functions as fn
+from symbp.kernel.integers import Facts, eliminate, implies
+from symbp.kernel.ring import Atom, Poly, freeze, named, scale, subtract, work
+from symbp.kernel.sums import Substitution
+
+
+@dataclass(frozen=True)
+class Corner:
+    """`argument` is not 0, for all values of its bound indices that meet `facts`."""
+
+    argument: Poly
+    facts: Facts
+
+    def excludes(self, zero: Atom, fixed: set[Atom], facts: Facts) -> bool:
+        """Whether [q = 0] is an instance of this corner. `fixed` has the claim's own indices."""
+        if {a.label for a in zero.named if a.kind == "entry"} - {a.label for a in named(self.argument)}:
+            return False
+        loose = sorted({v for m in self.argument for a, _ in m for v in a.free if v.kind == "index"})
+        # The sums around the corner must have run, whatever indices they ran over.
+        reached = [dict(fact) for fact in sorted(self.facts)]
+        for v in sorted({v for p in reached for m in p for a, _ in m for v in a.free if v.kind == "index"})[
+            ::-1
+        ]:
+            if v not in fixed and v not in loose:
+                reached = eliminate(reached, ((v, 1),))
+        places = {arg for a in zero.named if a.kind == "entry" for arg in a.args}
+        places |= {freeze(v.poly) for v in zero.free}
+        for choice in product(sorted(places), repeat=len(loose)):
+            work.spend(1)
+            put = Substitution(dict(zip(loose, map(dict, choice), strict=True)))
+            gaps = [subtract(v.poly, put.values[v]) for v in loose if v in fixed]
+            needed = [*gaps, *(scale(gap, -1) for gap in gaps), *map(put, reached)]
+            if zero in named(fn.is_zero(put(self.argument))) and all(implies(facts, p) for p in needed):
+                return True
+        return False
