@@ -12,14 +12,16 @@ from symbp.notes.syntax.tree import Node, RelationKind
 
 Tests = tuple[Node, ...]
 
-_STRONG = re.compile(
+_CUE = re.compile(r"(?:\b(?:if|when|whenever|for|provided|unless|as long as|case)|当|若|如果|仅在) ?$")
+_LOOSE_CUE = re.compile(
     r"(?:\b(?:if|when|whenever|for|case|cases|provided|assuming|suppose|at|unless|as long as)\b[^,;.]{0,30}"
     r"|\bcase \w+ ?[:.,(]|(?:当|若|如果|假如|对于?|情[况形].{0,3})[^,;.]{0,8})\(? ?$"
 )
 _CLOSES = re.compile(r" ?\)?(?:时|的情[况形]|的时候| case\b)")
 _JOINS = re.compile(r",? ?(?:and|or|but|且|并且|而|和|或者?|,)? ?(?:for |if |when )?")
 _NEW_CLAUSE = re.compile(
-    r"(?:\b(?:and|but|while|whereas|so|then)|;|当|若|如果|,对于?)(?: (?:if|when|for|in the case)[^,;.]{0,20})? ?$"
+    r"(?:\b(?:and|but|while|whereas|so|then)|;|当|若|如果"
+    r"|,对于?)(?: (?:if|when|for|in the case)[^,;.]{0,20})? ?$"
 )
 _OTHERWISE = re.compile(r"\b(?:otherwise|else)\b|否则|反之|其[他它余]情[况形]")
 _GENERAL = re.compile(
@@ -34,7 +36,7 @@ _OPPOSITES: dict[RelationKind, RelationKind] = {
     ">": "<=",
     "<=": ">",
 }
-_INDEX_LETTERS = frozenset("ijklmnthc")
+_INDEX_LETTERS = frozenset("ijklmnt")
 
 
 @dataclass(frozen=True)
@@ -147,8 +149,10 @@ class _Reader:
                 continue
             between = text[groups[-1].end : start] if groups else None
             joined = between is not None and bool(_JOINS.fullmatch(between))
-            cued = bool(_STRONG.search(text[max(start - 50, 0) : start]) or _CLOSES.match(text, end))
-            cued |= joined and between is not None and "," not in between
+            # An equation that is not about indices may be a definition, unless a cue stands beside it.
+            cue = _LOOSE_CUE if all(map(_is_about_indices, tests)) else _CUE
+            cued = bool(cue.search(text[max(start - 50, 0) : start]) or _CLOSES.match(text, end))
+            cued |= joined and between is not None and "," not in between and bool(between.strip())
             if not (cued or _is_evident(tests, text, start, sentence)):
                 continue
             if term.formula is not None:
@@ -198,19 +202,26 @@ def _is_value(node: Node) -> bool:
 
 def _is_evident(tests: list[Node], text: str, start: int, sentence: Sentence) -> bool:
     """Whether the tests are conditions even with no "if": they are about indices, and no definitions."""
-    for test in tests:
-        if isinstance(test, tree.Relation):
-            letters = [part.name for part in tree.walk(test) if isinstance(part, tree.Symbol)]
-            if not all(map(is_index, test.sides)) or not letters or letters[0] not in _INDEX_LETTERS:
-                return False
-            set_apart = sentence.level or not text[:start].strip("(0123456789). ") or text[start - 1] == "("
-            if "=" in test.kinds and not (set_apart or set(letters) <= _INDEX_LETTERS and len(letters) > 1):
-                return False
-    return True
+    set_apart = bool(sentence.level) or not text[:start].strip("(0123456789). ") or text[start - 1] == "("
+    # "with $n = 3$" gives a size, and "so $h = c$" may be a step.
+    equalities = [_letters(test) for test in tests if "=" in getattr(test, "kinds", ())]
+    compared = all(len(letters) > 1 and set(letters) <= _INDEX_LETTERS for letters in equalities)
+    lettered = all(set(letters) <= _INDEX_LETTERS | set("LTN") for letters in equalities)
+    return all(map(_is_about_indices, tests)) and (compared or (set_apart and lettered))
+
+
+def _letters(test: Node) -> list[str]:
+    return [part.name for part in tree.walk(test) if isinstance(part, tree.Symbol)]
+
+
+def _is_about_indices(test: Node) -> bool:
+    if not isinstance(test, tree.Relation):
+        return True
+    return all(map(is_index, test.sides)) and bool(_INDEX_LETTERS & set(_letters(test)))
 
 
 def _introduces(text: str, group: _Group) -> bool:
-    """Whether a sentence with no equation sets up the next one: "Case 1: $i = j$.", "Now take $i \\neq j$."."""
+    """Whether a sentence with no equation sets up the next one, as "Case 1: $i = j$." does."""
     rest = text[group.end :].strip(" .,:;)")
     if not all(
         _is_name(side) or is_index(side) for test in group.tests for side in getattr(test, "sides", ())

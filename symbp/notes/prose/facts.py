@@ -35,18 +35,22 @@ _ADVERBS = (
     r"(?:(?:not|also|all|both|just|simply|still|always|now|here|again|each|then|itself|only|necessarily) )*"
 )
 _IS = re.compile(
-    rf"(?: ?\([^()]{{0,30}}\))?(?: {_ADVERBS}(?:, which |which )?(?:(?:will|must|need|shall|should|may|can|to) {_ADVERBS})?"
+    rf"(?: ?\([^()]{{0,30}}\))?(?: {_ADVERBS}(?:, which "
+    rf"|which )?(?:(?:will|must|need|shall|should|may|can|to) {_ADVERBS})?"
     rf"(?:(?:is|are|be|being|stays?|remains?)(?:n't)? {_ADVERBS}"
-    rf"(?:(?:left|taken|assumed|chosen|treated|defined|held|kept|called|set|encoded|given)(?: as| to be| to| by)? )?"
+    r"(?:(?:left|taken|assumed|chosen|treated|defined|held|kept|called|set|encoded|given)(?: as| to be"
+    r"| to| by)? )?"
     rf"|(?:to )?(?:denotes?|represents?|means?|stands? for|refers? to|holds?) |as |for (?=the ))"
     r"|,? which (?:is|are) |, (?=(?:the|an?) )| ?[:|] ?| [-–—] | ?\((?=the |an? )"
-    r"|[就都均则也仍还并]?(?:分别|依次|可以|一律|统一)?(?:不是|不一定是|未必是|不必是|并非|是|为|表示|代表|指的是|指|称为|叫做?|作为|取为?|采用|选用|使用|用|即)"
-    r"|(?=对称|固定|不对称|满足))"
+    r"|[就都均则也仍还并]?(?:分别|依次|可以|一律|统一)?(?:不是|不一定是|未必是|不必是|并非|是|为|表示|代表"
+    r"|指的是|指|称为|叫做?|作为|取为?|采用|选用|使用|用|即)"
+    r"|(?=对称|固定|不(?:一定)?对称|满足))"
 )
 _NAMES = re.compile(r"(?: (?:is|are|be|by|as)|[都均]?(?:是|为|记为|记作|记做|用|取|设为)|:) ?$")
 _CLAUSE_END = re.compile(r"[,;:.()|!?]")
 _COMPLEMENT = re.compile(
-    r" (?:of(?! ones)|to|for|from|with|in|on|at|by|that|which|whose|we|used|applied|and|but|so|as|between|w\.r\.t|because"
+    r" (?:of(?! ones)|to|for|from|with|in|on|at|by|that|which|whose|we|used|applied|and|but|so|as|between"
+    r"|w\.r\.t|because"
     r"|since|where|when|if|here|throughout|everywhere|too)\b|且|并|而"
 )
 _PREPOSITION = re.compile(
@@ -63,14 +67,17 @@ _FUNCTION_OF = re.compile(
     rf"([^,;.]{{0,30}}?{TERM})的[^,;.的]{{0,8}}的?函数(?!的|值)"
 )
 _DEPENDS = re.compile(
-    r" (?:only )?depends? (?:on [^,;.]{1,40}? only (?:through|via)|only on|on(?=[^,;.]{1,30}(?:only|alone))) ([^;.:]{1,80})"
+    r" (?:only )?depends? (?:on [^,;.]{1,40}? only (?:through|via)|only on"
+    r"|on(?=[^,;.]{1,30}(?:only|alone))) ([^;.:]{1,80})"
     r"|(?:只|仅|完全)(?:取决于|依赖于?|通过|[与和跟])([^,;.]{1,30})"
 )
 _USES = (
-    r"(?:uses?|using|used|with|appl(?:y|ies)|have|has|take|choose) (?:the |an? )?{0}(?: function)? (?:as (?:the|its|an?|our) )?"
+    r"(?:uses?|using|used|with|appl(?:y|ies)|have|has|take|choose) (?:the "
+    r"|an? )?{0}(?: function)? (?:as (?:the|its|an?|our) )?"
     r"(?:{1}|units?|neurons?)|{1}(?: [a-z]+){{0,4}}? (?:is|are|be) (?:the |an? |all |both )?{0}|{1}: ?{0}"
     r"|(?:layers?|units?|neurons?) (?:all |both )?(?:uses?|appl(?:y|ies)|are) (?:the |an? )?{0}"
-    r"|{1}[都均也]?(?:是|为|取|用|采用|使用|选用|选择|:){0}|(?:用|取|以|选择){0}(?:函数)?(?:作为|为|做)?{1}|[层元][都均](?:使用|采用|用){0}"
+    r"|{1}[都均也]?(?:是|为|取|用|采用|使用|选用|选择|:){0}"
+    r"|(?:用|取|以|选择){0}(?:函数)?(?:作为|为|做)?{1}|[层元][都均](?:使用|采用|用){0}"
 )
 
 
@@ -125,7 +132,9 @@ class _Reader:
         """What is said of one list of terms, after it and before it."""
         terms, after = match.group(), self.text[match.end() :]
         clause = self._clause(match.start())
-        verb = _IS.match(after)
+        # "x is the input, w the weights" leaves its second verb out.
+        listed = bool(re.search(r"\b(?:is|are|denotes?|be) .*(?:,|and) $", self.text[: match.start()][-150:]))
+        verb = _IS.match(after) or (re.match(" (?=the |an? )", after) if listed else None)
         own, rest = terms, terms
         # In "with input x, and y is the label" the list is really two clauses.
         parts = re.split(r", and |, ?(?=.$)" if clause else r", and (?=.$)", terms)
@@ -185,14 +194,16 @@ class _Reader:
         """ "f is the sigmoid", "w and b are the weight and the bias"."""
         subjects = [node for group in groups for node in group]
         negated = bool(NEGATION.search(verb))
-        if (function := _FUNCTION_OF.match(text)) and not negated:
-            if re.search(TERM, function[1] or function[2]):
-                yield from self._depends(subjects, function[1] or function[2])
-                return
+        function = _FUNCTION_OF.match(text)
+        if function and not negated and re.search(TERM, objects := function[1] or function[2]):
+            yield from self._depends(subjects, objects)
+            return
         text = re.sub(r"(?<=smooth),|(?<=small),|(?<=fixed),|(?<=arbitrary),", "", text)
         text = re.sub(r" ?\([^()]{1,30}\)(?= ?(?:function|函数))", "", text)
         clause = re.split(r"[;:.(|)]", text)[0]
         parts = re.split(_AND, re.sub(r",? respectively.*", "", clause))
+        if re.search("respectively|分别|依次", verb + clause):
+            parts = parts[: len(groups)]
         if (
             len(groups) > 1
             and len(parts) == len(groups)
@@ -227,7 +238,10 @@ class _Reader:
         for phrase in phrases.DESCRIPTIONS:
             if not phrase.pattern.search(head) or _is_qualified(phrase, complement):
                 continue
-            settles = phrase.kind in ("function", "property", "special") and phrase.value != "activation"
+            settles = phrase.kind in ("function", "property", "special") and phrase.value not in (
+                "activation",
+                "any",
+            )
             if (supposed and settles) or (phrase.kind == "function" and "function" in kinds):
                 continue
             kinds.add(phrase.kind)

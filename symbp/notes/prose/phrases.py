@@ -10,7 +10,7 @@ from typing import Literal
 from symbp.notes.prose.wording import TERM
 
 FactKind = Literal[
-    "function",  # a name in FUNCTIONS, "any" (arbitrary) or "activation"; with no subject, of "the activation"
+    "function",  # a name in FUNCTIONS, "any" or "activation"; with no subject, it is about the activation
     "depends",  # the subjects are some function of the objects, and of nothing else
     "role",  # input, label, parameter, weight, bias, constant, rate, loss, output, hidden, size, upstream
     "property",  # one-hot, binary, distribution, symmetric, positive, scalar, column, row, vector, matrix
@@ -44,12 +44,14 @@ class Phrase:
 # Nouns that may follow the head without changing it: "the weight matrix", "输入向量".
 _AFTER_HEAD = (
     r"(?: ?(?:vectors?|matri(?:x|ces)|tensors?|terms?|values?|data|features?|examples?|samples?|signals?"
-    r"|functions?|activations?|non-?linearity|units?|map|sequence|parameters?|symbol|[行列]?向量|矩阵|张量|项|值|数据|特征|样本"
+    r"|functions?|activations?|non-?linearity|units?|map|sequence|parameters?|symbol|[行列]?向量|矩阵|张量"
+    r"|项|值|数据|特征|样本"
     r"|信号|激活|激励|函数|参数|符号|序列|超参数))*$"
 )
 
 ACTIVATIONS = {
-    "sigmoid": r"(?<!hard[ -])(?<!log-)(?<!bipolar )(?<!双极)(?:logistic(?:[ /-]sigmoid)?|sigmoids?|s型|s形|对数几率|对率|逻辑斯[蒂谛特])",
+    "sigmoid": r"(?<!hard[ -])(?<!log-)(?<!bipolar )(?<!双极)(?:logistic(?:[ /-]sigmoid)?|sigmoids?|s型"
+    r"|s形|对数几率|对率|逻辑斯[蒂谛特])",
     "tanh": r"(?<!hard[ -])(?:tanh|hyperbolic tangent|双曲正切)",
     "relu": r"(?<!leaky[ -])(?<!parametric )(?:relu|rectified linear|rectifier|线性整流|修正线性单元)",
     "softplus": "softplus",
@@ -79,23 +81,27 @@ DESCRIPTIONS = [
         "function",
         "any",
         r"(?:any|arbitrary|some|generic|unspecified|general|smooth|differentiable)(?: [a-z-]+,?){0,3}? "
-        r"(?:functions?|activations?|non-?linearit(?:y|ies))$|arbitrary$|(?:任意|任何|某个|光滑|可[导微]).{0,8}函数$|任意的?$",
+        r"(?:functions?|activations?|non-?linearit(?:y|ies))$|arbitrary$"
+        r"|(?:任意|任何|某个|光滑|可[导微]).{0,8}函数$|任意的?$",
     ),
     Phrase("function", "activation", f"(?:{_ACTIVATION}|(?<=the )activation)$"),
     *_heads(
         "role",
         {
-            "input": r"(?<!weighted )(?<!net )(?<!total )(?<!normali[sz]ed )(?<!centered )(?<!centred )inputs?"
+            "input": r"(?<!weighted )(?<!net )(?<!total )(?<!normali[sz]ed )(?<!centered )inputs?"
             r"|(?<!加权)(?<!净)(?<!总)(?<!到的)输入",
-            "label": r"labels?|targets?|ground[ -]truth|(?:desired|target|true|expected|correct) (?:outputs?|values?)"
+            "label": r"labels?|targets?|ground[ -]truth"
+            r"|(?:desired|target|true|expected|correct) (?:outputs?|values?)"
             r"|标签|标记|目标(?!函数)|真实值|真值|(?:期望|目标|真实)输出",
             "parameter": r"parameters?|trainable|learnable|learned|(?<!超)参数|可学习的?",
             "weight": r"weights?|filter|kernel|权重|权值|连接权|卷积核",
             "bias": r"bias(?:es)?|thresholds?|offsets?|intercept|偏置|[阈阀]值|截距",
             "rate": r"learning[ -]rate|step[ -]size|学习速?率",
-            "loss": r"loss(?:es)?|cost|objective|error(?= function)|(?:squared|total) error|损失|代价|目标(?=函数)"
+            "loss": r"loss(?:es)?|cost|objective|error(?= function)|(?:squared|total) error|损失|代价"
+            r"|目标(?=函数)"
             r"|误差(?=函数)|均方误差|总误差",
-            "output": r"(?<!desired )(?<!target )(?<!true )(?<!expected )outputs?|predictions?|(?<!期望)(?<!目标)(?<!真实)输出|预测",
+            "output": r"(?<!desired )(?<!target )(?<!true )(?<!expected )outputs?|predictions?"
+            r"|(?<!期望)(?<!目标)(?<!真实)输出|预测",
             "hidden": r"hidden states?|隐藏?状态",
             "size": r"(?:batch|vocabulary) size|number|dimension|length|个数|数[目量]|维[数度]|批大小|长度",
             "upstream": r"(?:upstream|incoming) (?:gradient|derivative)s?|上游.{0,4}梯度",
@@ -110,7 +116,8 @@ DESCRIPTIONS = [
             "binary": r"binary(?! (?:class|cross))|(?:0|zero) or (?:1|one)|二值|二元标签|0或者?1|0/1|0-1标签",
             "distribution": r"(?:probability |categorical )?distribution$|probability vector|概率分布$",
             "symmetric": r"(?<!skew-)(?<!anti-)symmetric|(?<!反)对称",
-            "positive": r"positive(?! (?:semi|def|class|sample|example))|正[数的]$|正的?常数|正实数|大于[零0]",
+            "positive": r"positive(?! (?:semi|def|class|sample|example))|正[数的]$|正的?常数|正实数"
+            r"|大于[零0]",
             "scalar": r"scalars?$|标量$",
             "column": r"columns?(?: vectors?)?$|列向量$",
             "row": r"rows?(?: vectors?)?$|行向量$",
@@ -139,14 +146,16 @@ CONVENTIONS = [
     *_anywhere(
         "layout",
         {
-            "numerator": r"numerator[ -](?:layout|convention)|jacobian (?:layout|convention|formulation)|分子布局",
+            "numerator": r"numerator[ -](?:layout|convention)|jacobian (?:layout|convention|formulation)"
+            r"|分子布局",
             "denominator": r"denominator[ -](?:layout|convention)|分母布局",
         },
     ),
     *_anywhere(
         "vectors",
         {
-            shape: rf"(?<!the )(?<!weight )(?<!bias )vectors (?:here |below )?(?:are|as) (?:always |all |written as |treated as |taken as )?{shape}"
+            shape: r"(?<!the )(?<!weight )(?<!bias )vectors (?:here |below )?(?:are|as) (?:always |all "
+            rf"|written as |treated as |taken as )?{shape}"
             rf"s?|(?:use|using|with|assume) {shape} vectors|{shape}[ -]vector (?:convention|notation)"
             rf"|向量[都均默认全]*[是为按用]{han}向量|(?:采用|使用|默认为?){han}向量"
             for shape, han in (("column", "列"), ("row", "行"))
@@ -155,8 +164,10 @@ CONVENTIONS = [
     *_anywhere(
         "softmax",
         {
-            shape: rf"softmax[^,;]{{0,40}}?(?:(?:each|every|per|by|along(?: the)?|over(?: the)?|across(?: the)?) {shape}s?"
-            rf"|{shape}[ -]?wise|(?:按|逐|沿着?|每一?){han})|{shape}[ -]?wise softmax|(?:按|逐|每一?){han}[^,;]{{0,6}}softmax"
+            shape: rf"softmax[^,;]{{0,40}}?(?:(?:each|every|per|by|along(?: the)?|over(?: the)?"
+            rf"|across(?: the)?) {shape}s?"
+            rf"|{shape}[ -]?wise|(?:按|逐|沿着?|每一?){han})|{shape}[ -]?wise softmax"
+            rf"|(?:按|逐|每一?){han}[^,;]{{0,6}}softmax"
             for shape, han in (("column", "列"), ("row", "行"))
         },
     ),
@@ -165,12 +176,14 @@ CONVENTIONS = [
         "summation",
         "",
         r"einstein|summation convention|repeated ind(?:ices|exes|ex) (?:are|is) (?:implicitly )?summed"
-        r"|sum(?:mation|ming|s)? over repeated ind(?:ices|exes)|爱因斯坦|求和约定|重复.{0,4}[指下]标.{0,6}求和",
+        r"|sum(?:mation|ming|s)? over repeated ind(?:ices|exes)|爱因斯坦|求和约定"
+        r"|重复.{0,4}[指下]标.{0,6}求和",
     ),
     *_anywhere(
         "superscript",
         {
-            value: rf"(?:superscripts?|upper ind(?:ex|ices))(?:(?!subscript)[^,;]){{0,50}}?(?<![a-z])(?:{english})"
+            value: r"(?:superscripts?|upper ind(?:ex"
+            rf"|ices))(?:(?!subscript)[^,;]){{0,50}}?(?<![a-z])(?:{english})"
             rf"|上标(?:(?!下标)[^,;]){{0,16}}?(?:{han})"
             for value, english, han in (
                 ("sample", "(?:samples?|examples?|instances?|data points?)", "样[本例]"),
@@ -182,7 +195,8 @@ CONVENTIONS = [
     *_anywhere(
         "origin",
         {
-            digit: rf"(?:ind(?:ices|exes|exing|ex)|subscripts)(?: [a-z]+){{0,3}}? (?:from|at) (?:{digit}|{word})(?![\d.]\d)"
+            digit: rf"(?:ind(?:ices|exes|exing|ex)|subscripts)(?: [a-z]+){{0,3}}? (?:from|at) (?:{digit}"
+            rf"|{word})(?![\d.]\d)"
             rf"|(?:{digit}|{word})[ -](?:based|indexed)|(?:下标|索引|编号).{{0,3}}从(?:{digit}|{han})"
             for digit, word, han in (("0", "zero", "零"), ("1", "one", "一"))
         },
@@ -192,12 +206,14 @@ GRADIENT = re.compile(_LOSS)
 PREFIX = re.compile(r"leading|prefix|in front|prepend|前面加|前缀|开头|前加")
 
 NEGATION = re.compile(
-    r"\b(?:not|never|no|neither|nor|without|cannot|instead of|rather than|unlike)\b|n't\b|\bnon-(?!linear|zero|neg)"
+    r"\b(?:not|never|no|neither|nor|without|cannot|instead of|rather than|unlike)\b|n't\b"
+    r"|\bnon-(?!linear|zero|neg)"
     r"|不[是为再必用要一需采使按]|并非|而非|未必|没有|无需|非(?=对称)"
 )
 # What is only supposed, or given as one choice among others, is not stated.
 SUPPOSITION = re.compile(
-    r"\b(?:if|when|whenever|unless|whether|were|would|could|might|may|such as|for (?:example|instance)|typically"
-    r"|usually|often|commonly|sometimes|replace[ds]?|in the case|either|later)\b|\be\.g|\bcan be\b"
+    r"\b(?:if|when|whenever|unless|whether|were|would|could|might|may|such as|for (?:example|instance)"
+    r"|typically"
+    r"|usually|often|commonly|sometimes|replace[ds]?|in the case|later)\b|\be\.g|\bcan be\b"
     r"|如果|假如|若(?!干)|当(?![作成前然做])|例如|比如|譬如|通常|常[用见]|一般|可以[是取用选]|替换|换成"
 )

@@ -16,7 +16,8 @@ HAN = "[\u4e00-\u9fff]"
 _LETTER = r"(?:[b-zB-HJ-Zα-ωΑ-Ω]|[aAI](?= (?:is|are|be|denotes)\b| ?[是为]))"
 # Mathematics typed without delimiters: a condition on indices, or one letter.
 _BARE = re.compile(
-    rf"(?<![a-zA-Z0-9'’.\\_\]){PLACEHOLDER}-])(?:[a-z] ?(?:=|≠|!=|<|>|≤|≥) ?(?:[a-zA-Z]|\d+)(?:[,\d ]*(?:\.\.\.|…)[, ]*\w)?"
+    rf"(?<![a-zA-Z0-9'’.\\_\]){PLACEHOLDER}-])(?:[a-z] ?(?:=|≠|!=|<|>|≤|≥) ?(?:[a-zA-Z]"
+    r"|\d+)(?:[,\d ]*(?:\.\.\.|…)[, ]*\w)?"
     rf"|{_LETTER}(?:_\w)?)(?![a-zA-Z0-9'’_(+*/^=-]|\.\w)"
 )
 

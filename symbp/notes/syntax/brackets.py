@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from symbp.notes.syntax import conditions, tree
@@ -38,6 +39,8 @@ def read_bracket(parser: Parser, item: Item) -> Node:
     if len(inner) == 1 and is_environment(inner[0], MATRICES) and item.text in ("(", "[", "{"):
         return replace(read_environment(parser, inner[0], item.text), span=item.span)
     inside = parser.inside(inner, item.span)
+    if item.text == item.closer == ".":
+        return tree.Bracket(inside.whole(), "", span=item.span)
     if item.text != item.closer:
         if {item.text, item.closer} == {"(", "["} and has(inner, ","):
             return replace(listing(inside, "(]" if item.text == "(" else "[)"), span=item.span)
@@ -68,7 +71,7 @@ def listing(parser: Parser, bracket: str) -> Node:
     if bracket == "[" and len(parts) == 1:
         parts = _spaced_entries(items)
     if has(items, "relation") and separator == "," and all(has(part, "relation") for part in parts):
-        tests = conditions.read_conditions(parser, items)
+        tests = read_limits(parser)
         if bracket or len(tests) > 1:
             return tree.Indicator(tests, span=span_of(items))
         return tests[0]
@@ -100,7 +103,7 @@ def _apart(node: Node) -> tuple[Node, ...]:
 
 
 def read_limits(parser: Parser) -> tuple[Node, ...]:
-    """What stands under a sum."""
+    """Conditions that must all be understood, as under a sum or in an indicator."""
     limits: list[Node] = []
     for node in conditions.read_conditions(parser, parser.items):
         if isinstance(node, tree.Unread):
@@ -193,36 +196,33 @@ def _is_raised(node: Node) -> bool:
 
 
 def without_stray(parser: Parser) -> list[Item]:
-    """The parser's items less a closing bracket with no partner, if no lost opening could change the value."""
+    """The parser's items less a closing bracket with no partner, if no lost opening could matter."""
     items = parser.items
     at = next(n for n, item in enumerate(items) if item.kind == "close")
     stray, before, after = items[at], items[:at], items[at + 1 :]
     if stray.text == ".":
         return before + after
-    terms = split(before[1:] if before and before[0].kind == "sign" else before, "sign")
-    first = [item.kind for item in terms[0] if item.kind not in SCRIPTS]
-    doubled = bool(before) and before[-1].kind == "bracket"
-    plain = not has(before, "function", "big") and not any(item.text == "/" for item in before)
-    one_product = len(terms) == 1 and plain and (doubled or not has(before, "prime"))
-    one_product = one_product and not any(
-        a.text in _FUNCTION_LETTERS and b.kind not in ("bracket", *SCRIPTS)
-        for a, b in zip(before, before[1:], strict=False)
-    )
-    two_terms = len(terms) == 2 and not after and plain and before[0].kind != "sign"
-    two_terms = (
-        two_terms
-        and first[1:] in ([], ["bracket"])
-        and (len(first) == 1 or terms[0][0].text in _FUNCTION_LETTERS)
-    )
     mark = stray.span.text
     if (
         stray.text not in ("(", "[", "{")
         or has(after[:1], *SCRIPTS)
-        or not before
-        or not (one_product or two_terms)
+        or not _opens_only_at_start(before, after)
     ):
         reason = f"`{mark}` closes nothing, and it matters where it should open"
         raise UnreadableError(stray.span, reason, "add the opening bracket, or remove this one")
     repair = span_of(before).text + (" " + span_of(after).text if after else "")
     parser.slips.append(Slip(stray.span, f"`{mark}` closes nothing", repair))
     return before + after
+
+
+def _opens_only_at_start(before: list[Item], after: list[Item]) -> bool:
+    """Whether a bracket opened anywhere in `before` would leave its value as it is."""
+    if not before or has(before, "function", "big") or any(item.text == "/" for item in before):
+        return False
+    terms = split(before[1:] if before[0].kind == "sign" else before, "sign")
+    first = [item for item in terms[0] if item.kind not in SCRIPTS]
+    if len(terms) == 1:
+        applies = (a.text in _FUNCTION_LETTERS and b.kind != "bracket" for a, b in pairwise(first))
+        return not any(applies) and (before[-1].kind == "bracket" or not has(before, "prime"))
+    call = len(first) == 2 and first[0].text in _FUNCTION_LETTERS and first[1].kind == "bracket"
+    return len(terms) == 2 and not after and before[0].kind != "sign" and (len(first) == 1 or call)

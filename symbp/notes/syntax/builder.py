@@ -40,6 +40,7 @@ class _Math:
     adjacent: bool  # no words stand between it and the formula before
     aside: bool  # it is brought in as a reason
     alone: bool  # it is displayed, or starts its line
+    error: UnreadableError | None = None
 
 
 @dataclass
@@ -137,6 +138,13 @@ class Builder:
         self._between = ""
         return True
 
+    def unreadable(self, error: UnreadableError) -> None:
+        """Add something that may hold steps but cannot be read."""
+        self.item()
+        self.math([Token("=", error.at)], error.at, True)
+        self._maths[-1].error = error
+        self.item()
+
     def paragraph(self) -> None:
         """End a paragraph. A displayed formula that comes next still joins an unfinished sentence."""
         if self._level:
@@ -191,20 +199,20 @@ class Builder:
     def _continued(self, n: int) -> int | None:
         """Which formula the nth goes on from, should it start with `=`."""
         math = self._maths[n]
+        passed = False  # an equation in the prose between, which might be meant instead
         for before in range(n - 1, max(n - 30, -1), -1):
             other = self._maths[before]
             if other.section != math.section:
                 break
             if (before == n - 1 and math.adjacent) or (other.alone and not other.aside):
-                return before
+                return before if not passed or (math.display and other.display) else None
+            passed |= not other.aside and any(token.text == "=" for token in other.tokens)
         return None
 
     def _ends_in_display(self, sentence: _Open) -> bool:
         if not sentence.formulas or "".join(sentence.text[-3:]).rstrip()[-1:] != PLACEHOLDER:
             return False
-        # Some sites set inline formulas in $$ too; those do not end their line.
-        math = self._maths[sentence.formulas[-1]]
-        return math.display
+        return self._maths[sentence.formulas[-1]].display
 
     def _sentence(self, span: Span) -> _Open:
         if self._open is None:
@@ -226,6 +234,8 @@ def _goes_on(parsed: Parsed) -> bool:
 
 def _parse(math: _Math, slips: list[Slip], numbering: Numbering, previous: Node | None) -> Parsed:
     try:
+        if math.error:
+            raise math.error
         items = numbering.number(itemize(math.tokens, slips), math.environment)
         return read_statements(items, math.span, slips, previous)
     except UnreadableError as error:

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 # Words in a condition that add nothing to its formulas.
 _FILLER = re.compile(
-    r"\b(?:if|when|whenever|for|forall|all|each|every|any|and|with|where|provided|that|assuming|case|in|the|at"
+    r"\b(?:if|when|whenever|for|forall|all|each|every|any|and|with|where|provided|that|assuming|case|in"
+    r"|the|at"
     r"|only|then|we|have)\b|如果|对于|所有|任意|每个|其中|并且|[当若对且时有则]|[\W_]",
     re.IGNORECASE,
 )
@@ -40,7 +41,7 @@ class Piece:
 
 
 def split_pieces(items: list[Item]) -> list[Piece]:
-    """Cut nested items at punctuation, words and wide gaps. The last piece has no items if words end the row."""
+    """Cut nested items at punctuation, words and wide gaps. Words at the end get a piece with no items."""
     pieces = [Piece()]
     later_relation = max((n for n, item in enumerate(items) if item.kind == "relation"), default=-1)
     for n, item in enumerate(items):
@@ -50,6 +51,8 @@ def split_pieces(items: list[Item]) -> list[Piece]:
         if item.kind == "&":
             if following is not None:
                 following.gap = WIDE
+            if has(items[n + 1 : n + 2], "relation") and has(items[n - 1 : n], "&") and piece.relates:
+                pieces.append(Piece())  # the next column goes on with a chain of its own
         elif _separates(item, last, following):
             if piece.items:
                 pieces.append(Piece())
@@ -68,6 +71,8 @@ def split_pieces(items: list[Item]) -> list[Piece]:
 def _separates(item: Item, last: Item | None, following: Item | None) -> bool:
     if item.kind == ".":
         return following is None or last is None or following.gap >= THIN or following.kind in ("words", "&")
+    if item.text in ("<-", "to") and item.gap == WIDE and last is not None and following is not None:
+        return following.kind == "words" or following.font == "roman"  # an arrow that points at a remark
     if item.kind == "name" and last is None and following is not None and following.gap >= THIN:
         # An instruction before the statement: `\text{update}\ m = ...`.
         upright = item.font == "roman" and item.text.isalpha() and item.text.lower() not in COMMON_WORDS
@@ -160,10 +165,15 @@ def read_conditions(parser: Parser, items: list[Item]) -> tuple[Node, ...]:
     return tuple(found)
 
 
+def says_more(words: str) -> bool:
+    """Whether the words of a condition hold something that its formulas do not."""
+    return bool(_FILLER.sub("", words)) and not OTHERWISE.fullmatch(words.strip(" .,;()"))
+
+
 def piece_conditions(parser: Parser, piece: Piece) -> list[Node]:
     words, items = piece.words, piece.items
     span = span_of(piece.before + items)
-    if _FILLER.sub("", words) and not OTHERWISE.fullmatch(words.strip(" .,;()")):
+    if says_more(words):
         reason = "symbp does not read `or` in a condition" if words == "or" else "this condition is in words"
         return [tree.Unread(reason, "write it as formulas that all hold, such as i \\neq j", span, span=span)]
     if not items:

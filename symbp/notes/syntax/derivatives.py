@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import TYPE_CHECKING, Literal
 
 from symbp.notes.syntax import tree
@@ -40,7 +41,7 @@ def _mark(fraction: Item) -> str | None:
     """What marks the fraction as a derivative: "partial", or the letter "d" or "delta" above and below."""
     above, below = (part.inner for part in fraction.inner)
     if has(above, "partial") or has(below, "partial"):
-        return None if has(above, "operator") and _slashed(above) or _slashed(below) else "partial"
+        return None if (has(above, "operator") and _slashed(above)) or _slashed(below) else "partial"
     if not above or len(below) < 2 or above[0].kind != "letter" or above[0].text not in ("d", "delta"):
         return None
     scripted = len(above) > 1 and above[1].kind not in OPERANDS
@@ -51,7 +52,7 @@ def _mark(fraction: Item) -> str | None:
 
 
 def _slashed(items: list[Item]) -> bool:
-    return any(a.text == "/" and b.kind == "partial" for a, b in zip(items, items[1:], strict=False))
+    return any(a.text == "/" and b.kind == "partial" for a, b in pairwise(items))
 
 
 def _fraction(parser: Parser, mark: str) -> Node:
@@ -115,7 +116,8 @@ def _restore_partial(parser: Parser, fraction: Item) -> tuple[list[Item], list[I
 
 
 def _positions(items: list[Item], mark: str) -> list[int]:
-    positions, depth = [], 0
+    positions: list[int] = []
+    depth = 0
     for n, item in enumerate(items):
         depth += (item.kind == "open") - (item.kind == "close")
         if item.text == mark and item.kind in ("partial", "letter") and (not depth or not positions):
@@ -164,10 +166,9 @@ def _slash(parser: Parser) -> Node | None:
         slash += 1
     if slash + 2 >= len(items) or items[slash].text != "/":
         return None
-    below = items[slash + 1]
-    if below.kind == "bracket" and below.inner and below.inner[0].kind == "partial":
-        return None
-    if below.text != mark or (mark == "d" and not _is_differential(items[start:slash], items[slash + 1 :])):
+    if items[slash + 1].text != mark or (
+        mark == "d" and not _is_differential(items[start:slash], items[slash + 1 :])
+    ):
         return None
     order, of = _order(items[start + 1 : slash])
     end = _variable_end(items, slash + 2)
@@ -186,7 +187,7 @@ def _is_differential(above: list[Item], below: list[Item]) -> bool:
     """Whether `d.../d...` is a derivative, where d might also be a size."""
     if below[1].kind not in _VARIABLES or (len(above) > 1 and above[1].kind == "_"):
         return False
-    return bool(below[0].font) or not below[1].gap or below[1].text.isalpha() and len(above) > 1
+    return bool(below[0].font) or not below[1].gap or (below[1].text.isalpha() and len(above) > 1)
 
 
 def _variable_end(items: list[Item], start: int) -> int:

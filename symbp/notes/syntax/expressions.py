@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Literal, cast
 
 from symbp.notes.syntax import brackets, derivatives, limits, tree
-from symbp.notes.syntax.itemize import too_deep
+from symbp.notes.syntax.itemize import LOOSE_DIGITS, too_deep
 from symbp.notes.syntax.items import OPERANDS, SCRIPTS, SPACE, THIN, Item, has, nest, span_of, split
 from symbp.notes.syntax.macros import RUNAWAY
 from symbp.notes.syntax.source import Span
@@ -108,7 +108,8 @@ class Parser:
         return "gap" if item.gap >= THIN else "space" if item.gap == SPACE else "tight"
 
     def _signed_factor(self) -> Node:
-        start, signs = self.at, []
+        start = self.at
+        signs: list[str] = []
         while self.sees("sign") and len(signs) < 3:
             signs.append(self.take().text)
         node = self.factor()
@@ -124,14 +125,21 @@ class Parser:
             # `W2` and `x1` are names from code for `W_2` and `x_1`.
             number = tree.Number(self.take().text, span=item.span)
             node = attach(node, "_", number, False, self.since(start))
-        return self.scripts(node, start)
+        node = self.scripts(node, start)
+        if self.sees("bar") and self.sees("_", ahead=1) and has(self.items[self.at + 1].inner, "relation"):
+            self.take()
+            point = self.take()
+            at = brackets.read_limits(self.inside(point.inner, point.span))
+            return tree.Evaluated(node, at, span=self.since(start))
+        return node
 
     def scripts(self, node: Node, start: int) -> Node:
+        first = self.at
         while self.sees(*SCRIPTS):
-            if self.at - start > limits.NESTING and has(self.items[self.at - 9 : self.at], "_", "^", "prime"):
-                run = self.items[self.at - limits.NESTING : self.at]
-                if all(item.kind in SCRIPTS for item in run):
-                    raise too_deep(run[0].span)
+            if self.at - first > limits.SCRIPTS:
+                raise UnreadableError(
+                    self.since(first), "there are too many scripts in a row", "use brackets"
+                )
             item = self.take()
             span = self.since(start)
             primes = [part for part in item.inner if part.kind == "prime"] if item.kind == "^" else []
@@ -153,9 +161,15 @@ class Parser:
 
     def _script(self, inner: list[Item], script: Item) -> Node:
         first = inner[0]
-        if len(inner) == 1 and first.kind in ("sign", "operator") and first.text in _MARKS:
-            if script.kind == "^":
-                return tree.Symbol(_MARKS[first.text], span=first.span)
+        if (
+            len(inner) == 1
+            and first.kind in ("sign", "operator")
+            and first.text in _MARKS
+            and script.kind == "^"
+        ):
+            return tree.Symbol(_MARKS[first.text], span=first.span)
+        if len(inner) > 2 and (first.text, inner[-1].text) == ("<", ">"):
+            return tree.Bracket(self.parse(inner[1:-1], script.span), "<", span=span_of(inner))
         # `W_{i:}`, `W_{:,j}` and `W_{i\cdot}` take a whole row or column.
         items = [
             replace(item, kind="dots", text=":") if _is_slice(inner, n) else item
@@ -224,7 +238,8 @@ class Parser:
             if script.inner and script.kind == "_":
                 below += brackets.read_limits(self.inside(script.inner, script.span))
             elif script.inner:
-                above = self.parse(script.inner, script.span)
+                named = len(script.inner) > 2 and script.inner[1].text == "="  # `^{i=n}`
+                above = self.parse(script.inner[2 * named :], script.span)
         body = self.product("term")
         return tree.BigOperator(kind, body, below, above, span=self.since(start))
 
@@ -273,10 +288,12 @@ def attach(node: Node, kind: str, script: Node | None, braced: bool, span: Span)
 
 
 def unexpected(item: Item) -> UnreadableError:
-    text = item.span.text
+    text = " ".join(item.span.text.split())[:60]
     if item.text == RUNAWAY:
-        reason = f"`{text[:40]}` expands past the limit of {limits.MACRO_TOKENS:,} tokens"
+        reason = f"`{text}` expands past the limit of {limits.MACRO_TOKENS:,} tokens"
         return UnreadableError(item.span, reason, "check that the macro does not call itself")
+    if item.text == LOOSE_DIGITS:
+        return UnreadableError(item.span, f"it is not clear how much of `{text}` is a script", "add braces")
     if item.kind == "words":
         advice = "write them as a formula, or set them off with \\quad"
         return UnreadableError(item.span, f"the words `{item.text}` stand inside the expression", advice)
@@ -324,7 +341,7 @@ def _is_indicator(node: Node) -> bool:
 
 
 def _indicator(mark: Node, operator: Operator, bracket: Node) -> Node | None:
-    """`\\mathbb{1}[z > 0]` is one factor; `P(y = 1)` is a function of a relation, not P times an indicator."""
+    """`\\mathbb{1}[z > 0]` is one factor; `P(y = 1)` is P of a relation, not P times an indicator."""
     if not isinstance(bracket, tree.Indicator) or operator not in tree.JUXTAPOSED:
         return None
     span = mark.span.to(bracket.span)

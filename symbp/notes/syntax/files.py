@@ -17,7 +17,7 @@ from symbp.notes.syntax.latex import scan_latex
 from symbp.notes.syntax.macros import Macros
 from symbp.notes.syntax.markdown import scan_markdown
 from symbp.notes.syntax.source import Source, Span
-from symbp.notes.syntax.tokens import lex_math
+from symbp.notes.syntax.tokens import UnreadableError, lex_math
 from symbp.notes.syntax.tree import Statement
 
 SUFFIXES = (".md", ".markdown", ".mdx", ".qmd", ".rmd", ".txt", ".tex", ".ipynb")
@@ -33,7 +33,7 @@ _IN_WORDS = re.compile(r"\$|\\[(\[]|^[^=]*(?:\s(?:is|are|be|use|uses)\s|[\u4e00-
 def find_notes(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
     """The paths, with each folder replaced by the notes under it. A folder with none stays, to be refused."""
     found: list[str] = []
-    for path in map(os.fspath, paths):
+    for path in map(str, paths):
         notes = []
         for folder, folders, names in os.walk(path) if path != "-" else ():
             folders[:] = sorted(name for name in folders if name[0] != "." and name not in _SKIPPED_FOLDERS)
@@ -163,15 +163,18 @@ class _Inputs:
         self.seen = {os.path.realpath(path)}
 
     def include(self, name: str, at: Span) -> Source | None:
-        where = f"{at.path}:{at.line}: \\input{{{name}}}"
-        if self.folder is None:
-            raise InputError(f"{where} needs the notes to be in a file")
+        refusal = UnreadableError(
+            at,
+            f"`{name}` is not a .tex file under the document's own folder, so it was not read",
+            "copy it there, or paste in what it holds",
+        )
+        if self.folder is None or not name.isprintable():
+            raise refusal
         path = self.folder / (name if name.lower().endswith(".tex") else name + ".tex")
         real = Path(os.path.realpath(path))
-        if not real.is_relative_to(os.path.realpath(self.folder)) or real.suffix.lower() != ".tex":
-            raise InputError(f"{where} is not a .tex file under the document's own folder")
-        if not real.is_file():
-            raise InputError(f"{where} names no .tex file")
+        inside = real.is_relative_to(os.path.realpath(self.folder))
+        if not (inside and real.suffix.lower() == ".tex" and os.path.isfile(real)):
+            raise refusal
         if str(real) in self.seen:
             return None
         self.seen.add(str(real))
@@ -179,5 +182,5 @@ class _Inputs:
         self.size += len(text)
         if len(self.seen) > limits.INPUT_FILES or self.size > limits.TEXT_CHARACTERS:
             sizes = f"{limits.INPUT_FILES} files or {limits.TEXT_CHARACTERS:,} characters"
-            raise LimitError(f"{where} takes the document past the limit of {sizes}")
+            raise LimitError(f"{at.path}:{at.line}: `{name}` takes the document past the limit of {sizes}")
         return _source(text, str(path))

@@ -41,6 +41,7 @@ def _simple() -> dict[str, tuple[Kind, str]]:
     return {token: (kind, text) for kind, table in tables.items() for token, text in table.items()}
 
 
+LOOSE_DIGITS = "digits without braces"
 _SIMPLE = _simple()
 _TAG = re.compile(r"[(\[]\s*(?:[Ee]qn?\.?\s*|式\s*)?([A-Z]{0,3}\.?\d+(?:[.-]\d+)*[a-z]?'?|\*+)\s*[)\]]")
 _NAME = re.compile(r"[^\W\d_][\w-]*")
@@ -71,6 +72,7 @@ class _Reader:
         self.stream, self.slips, self.depth = Stream(tokens), slips, depth
         self.items: list[Item] = []
         self.gap = TIGHT
+        self.thin = 0  # how many thin spaces make up the gap
 
     def read(self) -> list[Item]:
         while self.stream:
@@ -142,6 +144,10 @@ class _Reader:
         if loose := self._loose_script():
             span = token.span.to(loose[-1].span)
             repair = f"{kind}{{{spelling(loose)}}}"
+            # In `w_12x` the second digit may as well be a factor.
+            if loose[0].text.isdigit() and (self.stream.peek() in ("(", "[") or self.stream.peek().isalpha()):
+                self._add("unknown", LOOSE_DIGITS, span)
+                return
             self.slips.append(Slip(span, f"`{kind}{spelling(loose)}` needs braces", repair))
             self._add(kind, "", span, self._inner(loose)).marked = True
             return
@@ -272,7 +278,7 @@ class _Reader:
                 self._add("_" if token.text == "\\underset" else "^", "", note.span, note.inner).marked = True
 
     def _environment(self, token: Token) -> None:
-        name, body, end = read_environment(self.stream)
+        name, body, end = _read_environment(self.stream)
         stream = Stream(body)
         name = name.rstrip("*")
         if stream.peek() == "[" and stream.peek(1) in ("t", "b", "c") and stream.peek(2) == "]":
@@ -293,7 +299,7 @@ class _Reader:
             self._add("tag", match.group(1), span)
         elif not text:
             self._widen(WIDE if re.search(r"quad|hspace", spelling(tokens)) else THIN)
-        elif _NAME.fullmatch(text) and text.isascii() and not words.LINKING_WORDS.fullmatch(text):
+        elif _is_name(text, padded=tokens[0].spaced or (len(taken) > 1 and taken[-1].spaced)):
             if tokens[0].spaced:
                 self._widen(THIN)
             font: Font = "bold" if token.text == "\\textbf" else "roman"
@@ -301,10 +307,15 @@ class _Reader:
             if taken[-1].spaced:
                 self._widen(THIN)
         elif (
-            "$" in text or "\\(" in text or _TEXT_MATH.search(text) or not re.search(r"[^\W\d]{2}|\W\W", text)
+            (
+                "$" in text
+                or "\\(" in text
+                or _TEXT_MATH.search(text)
+                or not re.search(r"[^\W\d]{2}|\W\W", text)
+            )
+            or text in words.LETTERS
+            or not re.search(r"[^\W\d]", text)
         ):
-            self._mixed(tokens)
-        elif text in words.LETTERS or not re.search(r"[^\W\d]", text):
             self._mixed(tokens)
         else:
             self._add("words", text, span)
@@ -348,9 +359,10 @@ def too_deep(span: Span) -> UnreadableError:
     return UnreadableError(span, reason, "give its inner parts names of their own")
 
 
-def read_environment(stream: Stream) -> tuple[str, list[Token], Span | None]:
+def _read_environment(stream: Stream) -> tuple[str, list[Token], Span | None]:
     """After `\\begin`: the name, the body, and the end of `\\end{...}` if there is one."""
-    name, body, depth = spelling(stream.argument()), [], 0
+    name, depth = spelling(stream.argument()), 0
+    body: list[Token] = []
     while stream:
         token = stream.pop()
         depth += (token.text == "\\begin") - (token.text == "\\end")
@@ -358,6 +370,14 @@ def read_environment(stream: Stream) -> tuple[str, list[Token], Span | None]:
             return name, body, [token, *stream.braced()][-1].span
         body.append(token)
     return name, body, None
+
+
+def _is_name(text: str, padded: bool) -> bool:
+    """Whether a text names something. One with blanks inside its braces is rather a word of a sentence."""
+    if not (_NAME.fullmatch(text) and text.isascii()) or words.LINKING_WORDS.fullmatch(text):
+        return False
+    known = len(text) == 1 or text.lower() in words.FUNCTIONS
+    return known or not (padded or words.ARITHMETIC_WORDS.fullmatch(text))
 
 
 def _word_at(tokens: list[Token], start: int, math: bool) -> int:

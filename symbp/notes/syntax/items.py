@@ -31,7 +31,7 @@ _ENDS = (OPERANDS - {"open", "bar", "big", "partial", "nabla"}) | {"close", *SCR
 
 @dataclass(slots=True)
 class Item:
-    """`inner` holds the content of a group, script or bracket, or the groups that are a command's arguments."""
+    """`inner` holds the content of a group, script or bracket, or a command's arguments as groups."""
 
     kind: Kind
     text: str
@@ -83,8 +83,13 @@ def nest(items: list[Item]) -> list[Item]:
         return items
     result: list[Item] = []
     opened: list[int] = []  # positions in `result`
-    for item in _braced_cases(items):
-        top = result[opened[-1]] if opened else None
+    waiting = _braced_cases(items)[::-1]
+    while waiting:
+        item, top = waiting.pop(), result[opened[-1]] if opened else None
+        if item.kind == "bar" and top is not None and top.text == "|" and item.text == item.span.text == "||":
+            # Two single bars, as in `|a||b|`.
+            item = Item("bar", "|", item.span, item.gap)
+            waiting.append(Item("bar", "|", item.span))
         if item.kind == "bar":
             closes = top is not None and top.text == item.text and result[-1].kind in _ENDS
             item = Item("close" if closes else "bar", item.text, item.span, item.gap)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from symbp.notes.syntax.builder import MINOR_HEADING, Builder
 from symbp.notes.syntax.source import Source, Span
-from symbp.notes.syntax.tokens import PARAGRAPH, Stream, Token, is_comment, lex_tex, spelling
+from symbp.notes.syntax.tokens import PARAGRAPH, Stream, Token, UnreadableError, is_comment, lex_tex, spelling
 from symbp.notes.syntax.vocabulary import ROW_ENVIRONMENTS
 
 _HEADINGS = {"\\part": 1, "\\chapter": 1, "\\section": 1, "\\subsection": 2, "\\subsubsection": 3} | {
@@ -18,18 +18,20 @@ _HEADINGS = {"\\part": 1, "\\chapter": 1, "\\section": 1, "\\subsection": 2, "\\
 _CLOSERS = {"$": "$", "\\(": "\\)", "\\[": "\\]"}
 # Commands whose argument is no prose.
 _SILENT = re.compile(
-    r"\\(?:documentclass|usepackage|label|(?:eq|auto|page|[cC])?ref|cite\w*|url|href|includegraphics|[hv]space"
+    r"\\(?:documentclass|usepackage|label|(?:eq|auto|page|[cC])?ref|cite\w*|url|href|includegraphics"
+    r"|[hv]space"
     r"|color|textcolor|bibliography\w*|pagestyle|author|date|title|geometry|setlength|hypersetup|end)"
 )
 _HIDDEN = re.compile(
-    r"\\\\|\\%|%[^\n]*|(?P<code>\\verb\*?(?P<mark>[^a-zA-Z\s])[^\n]{0,500}?(?P=mark)|\\(?:url|href)\{[^{}\n]*\}"
+    r"\\\\|\\%|%[^\n]*|(?P<code>\\verb\*?(?P<mark>[^a-zA-Z\s])[^\n]{0,500}?(?P=mark)"
+    r"|\\(?:url|href)\{[^{}\n]*\}"
     r"|\\begin\{(?P<name>[vV]erbatim\*?|lstlisting|minted|comment|tikzpicture|filecontents\*?)\}"
     r".*?(?:\\end\{(?P=name)\}|\Z)|\\iffalse\b.*?(?:\\fi\b|\\else\b|\Z))",
     re.DOTALL,
 )
 _END_OF_HEADING = "end of heading"
 
-# Gives the source that an \input names, or nothing if it is not to be read.
+# Gives the source that an \input names, or nothing if it has been read. Raises UnreadableError.
 Include = Callable[[str, Span], Source | None]
 
 
@@ -43,7 +45,7 @@ class _Scanner:
         self.stream = Stream([])
         self.prose: list[Token] = []
         self.sections = 0
-        self.within_sections = False
+        self.within_sections = self.in_heading = False
         # The comments that lie ahead in each source, last first. They are kept out of the stream,
         # where they would come between a command and its arguments.
         self.comments: dict[Source, list[Span]] = {}
@@ -114,6 +116,7 @@ class _Scanner:
             if display and text == "$":
                 stream.skip("$")
         elif text in (PARAGRAPH, "\\par", _END_OF_HEADING):
+            self.in_heading &= text != _END_OF_HEADING
             self.builder.text("\n", token.span)
             self.builder.paragraph()
         elif text == "\\item":
@@ -127,8 +130,13 @@ class _Scanner:
             self.within_sections |= names == ("equation", "section")
         else:
             name = stream.argument() if stream.peek() == "{" else self._bare_name()
-            if source := self.include(spelling(name), token.span):
-                self._open(source)
+            try:
+                if source := self.include(
+                    spelling(name), token.span.to(name[-1].span if name else token.span)
+                ):
+                    self._open(source)
+            except UnreadableError as error:
+                self.builder.unreadable(error)
 
     def _bare_name(self) -> list[Token]:
         name = self.stream.argument()
@@ -140,6 +148,9 @@ class _Scanner:
         if not self.stream.skip("*") and token.text == "\\section" and self.within_sections:
             self.sections += 1
             self.builder.number_prefix = f"{self.sections}."
+        if self.in_heading:
+            return
+        self.in_heading = True
         self.stream.option()
         self.builder.heading(_HEADINGS[token.text])
         self.stream.push([*self.stream.argument(), Token(_END_OF_HEADING, token.span)])

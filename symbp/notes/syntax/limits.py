@@ -7,4 +7,5 @@ FORMULA_TOKENS = 50_000  # after macros are expanded
 NESTING = 40  # braces, brackets, sums and functions inside one another
 MACRO_TOKENS = 200_000  # produced by one call of a macro
 DOCUMENT_MACRO_TOKENS = 1_000_000  # produced by all the calls in a document
+SCRIPTS = 6  # and primes, on one base
 DIGITS = 100  # of one number

@@ -210,9 +210,8 @@ class _Scanner:
         line_start = self.text[max(match.start() - 200, 0) : match.start()].rpartition("\n")[2]
         line_end = self.text[close + len(closer) : close + 200].partition("\n")[0]
         in_line = bool(line_start.strip(" \t>")) or bool(line_end.strip(" \t.,"))
-        short = "\n" not in self.text[start:close] and (
-            bool(line_end.strip()) or "=" not in self.text[start:close]
-        )
+        goes_on = bool(re.search(r"\w", line_end.partition("$")[0])) or "=" not in self.text[start:close]
+        short = goes_on and "\n" not in self.text[start:close]
         self._math(start, close, opener[-1] != "(" and not (opener == "$$" and in_line and short))
         return close + len(closer)
 
@@ -228,11 +227,8 @@ class _Scanner:
         inner, after = self.text[start:close], self.text[close + 1 : close + 2]
         wordy = bool(_WORDS.search(_COMMANDS.sub("", inner)))
         mathematical = bool(re.search(r"[=\\^_]", inner))
-        if (
-            inner[0].isdigit()
-            or self.text[max(start - 2, 0) : start - 1].isdigit()
-            and inner[0] in " ,.)，。"
-        ):
+        follows_number = self.text[max(start - 2, 0) : start - 1].isdigit() and inner[0] in " ,.)，。"
+        if inner[0].isdigit() or follows_number or (wordy and re.match(r" \d", inner)):
             opens_next = inner[-1] in " \n(" and bool(after.strip())
             return (wordy and (opens_next or not mathematical)) or (
                 not mathematical and (opens_next or after.isdigit())

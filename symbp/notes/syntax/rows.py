@@ -144,7 +144,7 @@ def _join(above: Row, row: Row) -> None:
         above.items.pop()
     if items:
         items[0].gap = min(items[0].gap, THIN)
-    above.items = (above.items + items if len(above.items) < 2 else above.items.__iadd__(items)) or row.items
+    above.items += items if items or above.items else row.items
     above.tag = above.tag or row.tag
 
 

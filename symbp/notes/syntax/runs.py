@@ -7,7 +7,7 @@ from dataclasses import replace
 from decimal import Decimal
 
 from symbp.notes.syntax.items import INFIXES, PUNCTUATION, SCRIPTS, SPACE, THIN, Item, Kind, has, span_of
-from symbp.notes.syntax.vocabulary import FUNCTIONS, LINKING_WORDS, NOUNS
+from symbp.notes.syntax.vocabulary import COMMON_WORDS, FUNCTIONS, LINKING_WORDS, NOUNS
 
 _WORD_FONTS = ("roman", "italic", "sans")
 _PAIRS: dict[tuple[str, str], tuple[Kind, str]] = {
@@ -118,6 +118,8 @@ def _run(items: list[Item], start: int, in_subscript: bool) -> tuple[int, list[I
     item = items[start]
     if item.kind == "letter":
         return _letters(items, start, in_subscript)
+    if item.kind == "name" and not in_subscript and (parts := _differential(item)):
+        return 1, parts
     if item.kind == "name":
         return 1, [_named(item, items[start + 1 : start + 4], in_subscript)]
     if item.kind in ("number", ".") and (number := _number(items, start)):
@@ -130,7 +132,11 @@ def _run(items: list[Item], start: int, in_subscript: bool) -> tuple[int, list[I
             return end - start, [Item("dots", "...", span_of(items[start:end]), item.gap)]
     if start + 1 < len(items) and (pair := _PAIRS.get((item.text, (second := items[start + 1]).text))):
         both_bars = item.kind == second.kind or item.text != "|"
-        if both_bars and (not second.gap or item.text in ":+") and second.gap < THIN:
+        if (
+            both_bars
+            and (not second.gap or (item.text in ":+-" and second.text == "="))
+            and second.gap < THIN
+        ):
             kind = item.kind if item.text == "|" else pair[0]
             return 2, [replace(item, kind=kind, text=pair[1], span=item.span.to(second.span))]
     return 1, [item]
@@ -139,13 +145,13 @@ def _run(items: list[Item], start: int, in_subscript: bool) -> tuple[int, list[I
 def _number(items: list[Item], start: int) -> tuple[int, list[Item]] | None:
     item = items[start]
     before = items[start - 1].kind if start else "sign"
-    if item.kind == "." and before not in (*INFIXES, "open"):
+    if len(item.text) > 1 or (item.kind == "." and before not in (*INFIXES, "open")):
         return None
     text, end = "", start
     while end < len(items) and items[end].kind in ("number", ".", "letter", "sign") and end - start < 200:
         part = items[end]
         loose = part.gap > (SPACE if part.kind == "number" and text[-1:].isdigit() else 0)
-        if end > start and (loose or len(part.text) > 1 or part.font != item.font or len(item.text) > 1):
+        if end > start and (loose or len(part.text) > 1 or part.font != item.font):
             break
         text, end = text + part.text, end + 1
     # In `x1.x2` and `w1.5` the digit belongs to the name, and the point multiplies.
@@ -173,13 +179,26 @@ def _letters(items: list[Item], start: int, in_subscript: bool) -> tuple[int, li
     if text in ("np", "torch", "tf", "jnp", "math") and [item.kind for item in after[:2]] == [".", "letter"]:
         return len(run) + 1, []
     word = _named(Item("name", text, span_of(run), first.gap, font=first.font), after, in_subscript)
-    if word.kind != "name" or (first.font in _WORD_FONTS and not re.fullmatch(r"d[a-zA-Z]", text)):
-        return len(run), [word]
+    if word.kind != "name" or first.font in _WORD_FONTS:
+        return len(run), (not in_subscript and _differential(word)) or [word]
     if not in_subscript and text not in _NOT_GLUED and (glued := _GLUED.fullmatch(text)):
         left, right = glued.span(2)
         function = Item("function", glued.group(2), span_of(run[left:right]), run[left].gap)
         return len(run), [*run[:left], function, *run[right:]]
     return len(run), run
+
+
+def _differential(name: Item) -> list[Item]:
+    """`\\mathrm{dW}` and `\\text{dout}` as a d before a name; nothing for any other word."""
+    rest = name.text[1:]
+    if (
+        name.kind != "name"
+        or name.text[0] != "d"
+        or not ((len(rest) == 1 and rest.isalpha()) or rest in COMMON_WORDS)
+    ):
+        return []
+    quantity = Item("letter", rest, name.span) if len(rest) == 1 else replace(name, text=rest, gap=0)
+    return [replace(name, kind="letter", text="d"), quantity]
 
 
 def _named(name: Item, after: list[Item], in_subscript: bool) -> Item:

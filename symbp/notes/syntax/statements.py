@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field, replace
+from textwrap import shorten
 
 from symbp.notes.syntax import conditions, tree
 from symbp.notes.syntax.conditions import Piece
 from symbp.notes.syntax.expressions import Parser
-from symbp.notes.syntax.items import INFIXES, THIN, WIDE, Item, has, span_of, split
+from symbp.notes.syntax.items import INFIXES, PUNCTUATION, THIN, WIDE, Item, has, span_of, split
 from symbp.notes.syntax.rows import Row, read_rows
 from symbp.notes.syntax.source import Span
 from symbp.notes.syntax.tokens import UnreadableError
@@ -42,6 +43,9 @@ def read_statements(items: list[Item], span: Span, slips: list[Slip], previous: 
     rows = read_rows(items)
     for n, row in enumerate(rows):
         reader.read(row, rows[n + 1] if n + 1 < len(rows) else None)
+        reader.ended = has(row.items[-1:], *PUNCTUATION)
+    for chain in reader.chains[-1:]:
+        chain.words = f"{chain.words} {reader.words}".strip()
     tags = {row.tag for row in rows} - {None}
     only = (
         tags.pop()
@@ -62,6 +66,8 @@ class _Reader:
         self.chains: list[_Chain] = []
         self.open: list[_Chain] = []  # the main chains of the last row
         self.standing: tuple[Node, ...] = ()  # conditions from a row that introduces the rows below
+        self.words = ""  # a remark that waits for its statement
+        self.ended = False  # whether the last row ended with punctuation
         self.row = 0
         self.tag: str | None = None
 
@@ -88,17 +94,22 @@ class _Reader:
                 continue
             if n and flags[n - 1]:
                 waiting = []
-            if self._is_remark(piece, n, pieces):
+            if self._is_remark(piece, pieces):
                 self._remark(piece)
                 continue
-            if not piece.relates and self._may_be_factor(piece, n, row, below, above):
+            after_remark = n > 0 and self._is_remark(pieces[n - 1], pieces)
+            if not piece.relates and not after_remark and self._may_be_factor(piece, n, row, below, above):
                 continue
             chain = self._chain(piece, above, continuations)
+            if n and piece.relates and not piece.before and self._is_loose(pieces[n - 1], pieces):
+                chain.sides[0] = _doubt(span_of(pieces[n - 1].items), chain.sides[0], "after")
             waiting.append((chain, len(chain.signs)))
-            self._extend(chain, piece, row.tag or self.tag, (*self.standing, *leading))
+            worded = Piece([], piece.before) if _is_introduced(piece) else None
+            own = conditions.piece_conditions(self.parser, worded) if worded else []
+            self._extend(chain, piece, row.tag or self.tag, (*self.standing, *leading, *own))
         for chain, start in waiting if not leads else []:
             self._branch(chain, start)
-        self.open = self.open or above
+        self.open = [chain for chain in self.open if chain.signs] or self.open or above
 
     def _which_are_conditions(self, pieces: list[Piece]) -> list[bool]:
         stated = [piece for piece in pieces if piece.relates]
@@ -125,7 +136,11 @@ class _Reader:
         else:
             self.chains += (_Chain([node]) for node in found)
 
-    def _is_remark(self, piece: Piece, n: int, pieces: list[Piece]) -> bool:
+    def _is_loose(self, piece: Piece, pieces: list[Piece]) -> bool:
+        """Whether the piece is an expression that might be a factor of its neighbour."""
+        return not piece.relates and not self._is_remark(piece, pieces)
+
+    def _is_remark(self, piece: Piece, pieces: list[Piece]) -> bool:
         """Words, or what reads as words or a shape, set apart from the statement."""
         items = piece.items
         if not items:
@@ -135,32 +150,34 @@ class _Reader:
         inner = items[0].inner if len(items) == 1 and items[0].kind == "bracket" else items
         if has(inner, "words") or all(item.kind in ("name", "function") for item in inner):
             return True
-        shape = inner is not items and any(item.text == "times" for item in inner)
+        shape = inner is not items and (_is_reason(inner) or any(item.text == "times" for item in inner))
         spelt = len(inner) > 3 and all(item.kind in ("letter", "name", "function", "words") for item in inner)
-        return shape or spelt or bool(piece.words) or n == 0
+        spelt = spelt and any(item.text in set("aeiou") or item.kind != "letter" for item in inner)
+        numbered = piece is pieces[0] and inner is not items and len(inner) == 1
+        return shape or spelt or numbered or bool(piece.words)
 
     def _remark(self, piece: Piece) -> None:
         text = " ".join(filter(None, (piece.words, span_of(piece.items).text if piece.items else "")))
         if self.open:
             self.open[-1].words = f"{self.open[-1].words} {text}".strip()
+        else:
+            self.words = f"{self.words} {text}"
 
     def _may_be_factor(self, piece: Piece, n: int, row: Row, below: Row | None, above: list[_Chain]) -> bool:
         """Spoil the side before `piece` if only a gap or a line break parts them, as it may go on there."""
         starts_chain = below is not None and has(below.items[:1], "relation") and not row.indented
-        chains = self.open if n else above if row.indented and not starts_chain else []
+        chains = self.open if n else [] if starts_chain or (self.ended and not row.indented) else above
         if piece.before or not chains or not chains[-1].signs:
             return False
-        span = span_of(piece.items)
-        reason = f"it is not clear whether `{span.text}` belongs to the side before it"
-        advice = "join the two with \\cdot, or part them with a comma"
-        chains[-1].sides[-1] = tree.Unread(reason, advice, span, span=chains[-1].sides[-1].span.to(span))
+        chains[-1].sides[-1] = _doubt(span_of(piece.items), chains[-1].sides[-1], "before")
         return True
 
     def _chain(self, piece: Piece, above: list[_Chain], continuations: int) -> _Chain:
         """The chain that the piece goes on with, or a new one that has its first side."""
         first = piece.items[0]
         if first.kind != "relation":
-            chain = _Chain([self._side(split(piece.items, "relation")[0], first.span)], words=piece.words)
+            chain = _Chain([self._side(split(piece.items, "relation")[0], first.span)])
+            chain.words, self.words = f"{self.words} {piece.words}".strip(), ""
             chain.aside = bool(self.chains) and bool(_ASIDE.match(piece.words.lstrip("( ")))
         elif len(above) == continuations and len(self.open) < len(above):
             chain = above[len(self.open)]
@@ -174,7 +191,7 @@ class _Reader:
             reason = "it is not clear which expression this row goes on from"
             chain = _Chain([tree.Unread(reason, "repeat the left side", first.span, span=first.span)])
         self.chains.append(chain)
-        if not chain.aside:
+        if not chain.aside and (piece.relates or not any(other.signs for other in self.open)):
             self.open.append(chain)
         return chain
 
@@ -223,6 +240,13 @@ class _Reader:
             self.open = [branch if other is chain else other for other in self.open]
 
 
+def _doubt(loose: Span, side: Node, where: str) -> tree.Unread:
+    reason = f"it is not clear whether `{shorten(loose.text, 60, placeholder=' ...')}` belongs to the side {where} it"
+    return tree.Unread(
+        reason, "join the two with \\cdot, or part them with a comma", loose, span=side.span.to(loose)
+    )
+
+
 def _restrict(chain: _Chain, start: int, tests: list[Node]) -> None:
     for n in range(start, len(chain.signs)):
         chain.signs[n] = replace(chain.signs[n], conditions=(*chain.signs[n].conditions, *tests))
@@ -254,22 +278,18 @@ def _looks_like_range(items: list[Item]) -> bool:
 
 
 def _is_condition(piece: Piece, others: bool, indices: set[str], goes_on: bool, after: Piece | None) -> bool:
-    """Whether the piece limits a statement, rather than being one. `others` says that there is a statement."""
+    """Whether the piece limits a statement rather than being one. `others` says that there is one."""
     items, words = piece.items, piece.words
     if not others:
         return False
-    if (
-        CONDITION_WORDS.search(words)
-        and (not items or _is_short(items))
-        and not _ASIDE.match(words.lstrip("( "))
-    ):
+    if _limits(words) and _is_short(items) and not _is_introduced(piece):
         return True
     if len(items) == 1 and items[0].kind == "bracket" and items[0].text in "([":
         inner = items[0].inner
         words = " ".join(item.text for item in inner if item.kind == "words")
         if words:
-            return bool(CONDITION_WORDS.search(words)) and not _ASIDE.match(words)
-        return has(inner, "relation") and all(map(_is_short, split(inner, ",", ";")))
+            return _limits(words)
+        return has(inner, "relation") and not _is_reason(inner)
     if not piece.relates or items[0].kind == "relation" or not _is_short(items):
         return goes_on and not piece.relates and all(item.kind == "letter" for item in items) and bool(items)
     if after is not None and (after.words.startswith("时") or has(after.before, ":")):
@@ -290,8 +310,25 @@ def _is_condition(piece: Piece, others: bool, indices: set[str], goes_on: bool, 
     )
 
 
+def _limits(words: str) -> bool:
+    return bool(CONDITION_WORDS.search(words)) and not _ASIDE.match(words.lstrip("( "))
+
+
+def _is_introduced(piece: Piece) -> bool:
+    """Whether the piece is an equation after a condition in words: `\\text{for outputs:} \\delta_j = ...`."""
+    equation = any(item.text == "=" for item in piece.items) and not _looks_like_range(piece.items)
+    worded = _limits(piece.words) and conditions.says_more(piece.words)
+    return equation and worded and not _plain(piece.items)
+
+
 def _plain(items: list[Item]) -> bool:
     return all(item.kind in ("letter", "number", "sign", "relation", ",", "prime") for item in items)
+
+
+def _is_reason(items: list[Item]) -> bool:
+    """Whether the items are an identity quoted in support of a step, and too rich to be a condition."""
+    rich = not _is_short(items) or has(items, "bracket", "function")
+    return rich and any(item.text == "=" for item in items) and not _looks_like_range(items)
 
 
 def _is_short(items: list[Item]) -> bool:

@@ -7,8 +7,7 @@ stands. Spacing, colour, `\\left`, `\\limits` and braces that change nothing lea
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, fields, replace
-from functools import cache
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from symbp.notes.syntax.source import NOWHERE, Span
@@ -129,8 +128,8 @@ class Bracket(Node):
 class Tuple(Node):
     """Items between commas or semicolons: a vector's members, arguments, or indices.
 
-    `bracket` is "(", "[", "<" (an inner product), "(]" or "[)", or "" in a script or a side (`W_f, W_i \\in`).
-    `separator` is ",", ";" if there is any, or "|" if there is any (`p(y | x)`).
+    `bracket` is "(", "[", "<" (an inner product), "(]" or "[)", or "" in a script or a side
+    (`W_f, W_i \\in`). `separator` is ",", ";" if there is any, or "|" if there is any (`p(y | x)`).
     """
 
     items: tuple[Node, ...]
@@ -180,7 +179,7 @@ class Call(Node):
 class Derivative(Node):
     """The derivative of `of` by each of `by` in turn (`\\partial x^2` under `\\partial^2` is x twice).
 
-    In "operator" form (`\\frac{\\partial}{\\partial x} ...`, `\\partial_x ...`, `\\nabla_x ...`) `of` is the rest
+    In "operator" form (`\\frac{\\partial}{\\partial x} u`, `\\partial_x u`, `\\nabla_x u`) `of` is the rest
     of the product, up to the next derivative, and for nabla up to the next written operator too. If that
     is a `Product`, the author may have meant only its first factors. A bare `\\nabla L` has an empty `by`.
     """
@@ -193,7 +192,7 @@ class Derivative(Node):
 
 @dataclass(frozen=True, slots=True)
 class Differential(Node):
-    """`\\partial W` outside any derivative. `dW` is a `Product`, as only its meaning tells it from d times W."""
+    """`\\partial W` outside any derivative. `dW` is a `Product`: only meaning tells it from d times W."""
 
     body: Node
 
@@ -203,7 +202,8 @@ class BigOperator(Node):
     """A sum or its like; the body ends at a + or - outside brackets.
 
     `below` holds what stands under it, split at commas: a `Symbol` (`\\sum_i`), a tight `Product`
-    (`\\sum_{ij}`), a `Relation` (`i=1`, `j \\neq i`, `x \\in M`) or a `Range`. `\\sum_{i,j=1}^n` has `i=1` and `j=1`.
+    (`\\sum_{ij}`), a `Relation` (`i=1`, `j \\neq i`, `x \\in M`) or a `Range`.
+    `\\sum_{i,j=1}^n` has `i=1` and `j=1`.
     """
 
     kind: Literal["sum", "prod", "max", "min", "argmax", "argmin", "lim", "int"]
@@ -327,14 +327,13 @@ class Slip:
     repair: str
 
 
-@cache
-def _field_names(kind: type[Node]) -> tuple[str, ...]:
-    return tuple(item.name for item in fields(kind) if item.name != "span")
+def _field_names(node: Node) -> tuple[str, ...]:
+    return node.__match_args__  # every field but `span`, which is keyword-only
 
 
 def children(node: Node) -> Iterator[Node]:
     """The nodes directly under `node`."""
-    for name in _field_names(type(node)):
+    for name in _field_names(node):
         value = getattr(node, name)
         if isinstance(value, Node):
             yield value
@@ -354,7 +353,7 @@ def walk(node: Node) -> Iterator[Node]:
 def map_children(node: Node, change: Callable[[Node], Node]) -> Node:
     """`node` with `change` applied to each child; the same object if nothing changed."""
     changes: dict[str, Any] = {}
-    for name in _field_names(type(node)):
+    for name in _field_names(node):
         value = getattr(node, name)
         if isinstance(value, Node):
             if (new := change(value)) is not value:

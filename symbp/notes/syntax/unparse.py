@@ -66,6 +66,8 @@ def unparse(node: Node) -> str:
 
 def _enclosed(node: Node) -> str | None:
     match node:
+        case tree.Bracket(tree.Dots(True), bracket):
+            return _around("\\cdot", bracket)
         case tree.Bracket(body, bracket):
             return _around(unparse(body), bracket)
         case tree.Tuple(items, bracket, separator):
@@ -110,7 +112,7 @@ def _symbol(symbol: tree.Symbol) -> str:
     name = symbol.name
     if "\\" + name in LETTERS or name == "circ":
         text = _in_font("\\" + name, symbol.font)
-    elif len(name) > 1 and symbol.font == "roman" or not name.isascii():
+    elif (len(name) > 1 and symbol.font == "roman") or not name.isascii():
         text = "\\text{" + name.replace("_", "\\_") + "}"
     else:
         text = _in_font(name, symbol.font)
@@ -159,7 +161,7 @@ def _list(nodes: Iterable[Node], separator: str = ", ") -> str:
 
 
 def _around(text: str, bracket: str) -> str:
-    left, right = DELIMITERS.get(bracket) or bracket
+    left, right = DELIMITERS.get(bracket) or (bracket[0], bracket[1])
     return left + text + right
 
 

@@ -142,11 +142,12 @@ IGNORED = dict.fromkeys(
         "tiny scriptsize footnotesize small normalsize large Large LARGE huge Huge allowbreak nobreak "
         "displaybreak qedhere qed square blacksquare checkmark protect boxed fbox ensuremath mathop mathbin "
         "mathrel mathord smash mathclap mathllap mathrlap lefteqn shoveleft shoveright displaylines "
-        "underline centering negthinspace xspace"
+        "cancel bcancel xcancel underline centering negthinspace xspace"
     ),
     0,
 ) | dict.fromkeys(
-    _commands("label color textcolor colorbox vspace vphantom require cline class style cssId href"), 1
+    _commands("label color textcolor colorbox vspace vphantom require cancelto cline class style cssId href"),
+    1,
 )
 
 ROW_ENVIRONMENTS = frozenset(
@@ -201,16 +202,16 @@ COMBINING = {"\u0302": "\\hat", "\u0304": "\\bar", "\u0305": "\\bar", "\u0303": 
 COMMON_WORDS = frozenset(
     re.findall(
         r"\w+",
-        """net out output input target bias loss cost error err total old new prev next hidden grad logits logit
-        score scores label pred true batch size weight weights mask mean var std sum norm rate lr data reg
-        gate cell eps scale shift max min avg act layer delta alpha beta gamma theta sigma upstream local""",
+        """net out output input target bias loss cost error err total old new prev next hidden grad logits
+        logit score scores label pred true batch size weight weights mask mean var std sum norm rate lr data
+        reg gate cell eps scale shift max min avg act layer delta alpha beta gamma theta sigma upstream local""",
     )
 )
 
 # Words inside formulas.
 CONDITION_WORDS = re.compile(
     r"^\W*(?:\w+\W+){0,2}(?:if|when|whenever|for|provided|assuming|unless|case|at|otherwise|else)\b"
-    r"|当|若|如果|对于|对所有|对任意|时\W*$",
+    r"|当|若|如果|对于|对所有|对任意",
     re.IGNORECASE,
 )
 OTHERWISE = re.compile(
@@ -224,7 +225,8 @@ LINKING_WORDS = re.compile(
 )
 # Words that carry on the mathematics, so that the side before them is not complete.
 ARITHMETIC_WORDS = re.compile(
-    r"(?:plus|minus|times|over|divided|multiplied|squared|transposed?|up to|mod|summed|averaged|evaluated|of)\b"
+    r"(?:plus|minus|times|over|divided|multiplied|squared|transposed?|up to|mod|summed|averaged|evaluated"
+    r"|of)\b"
     r"|[加减乘除]|的",
     re.IGNORECASE,
 )

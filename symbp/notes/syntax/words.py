@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -58,8 +58,9 @@ class _Usage:
         self.alone: set[str] = set()  # letters that stand as quantities outside any run
         self.indices: set[str] = set()  # letters that stand alone, or in short runs, in scripts
         self.named: set[str] = set()  # runs that are defined, differentiated by, or set upright
-        self.scripted: Counter[tuple[tree.Symbol, str]] = Counter()  # a base, with its subscript's spelling
-        self.bare: Counter[tree.Symbol] = Counter()
+        self.quantities: set[str] = set()  # letters that have subscripts of their own
+        self.subscripts: defaultdict[tree.Symbol, Counter[str]] = defaultdict(Counter)  # by their spelling
+        self.bare: Counter[tree.Symbol] = Counter()  # how often a symbol stands with no subscript
         for statement in statements:
             if statement.signs and statement.signs[0].kind in ("=", ":=", "equiv", "<-", "in"):
                 self._name(statement.sides[0])
@@ -81,7 +82,8 @@ class _Usage:
             self.bare[node] += not in_script
         elif isinstance(node, tree.Scripted):
             if isinstance(node.base, tree.Symbol) and node.sub:
-                self.scripted[node.base, _spelling(node.sub)] += 1
+                self.subscripts[node.base][_spelling(node.sub)] += 1
+                self.quantities.update([] if in_script else [node.base.name])
                 self.bare[node.base] -= not in_script
             self._visit(node.base, in_script)
             for script in filter(None, (node.sub, node.sup)):
@@ -99,6 +101,16 @@ class _Usage:
             for child in tree.children(node):
                 limit = isinstance(node, tree.BigOperator) and child is not node.body
                 self._visit(child, in_script or limit)
+
+    def has_subscript(self, base: tree.Symbol, spelt: str) -> bool:
+        """Whether `base` usually has such a subscript, whose last letter is an index and nothing else."""
+        last = spelt[-1:]
+        if last in self.quantities or last in self.named or last not in self.indices:
+            return False
+        lengths = Counter(len(text) for text in self.subscripts[base].elements())
+        if len(spelt) == 1:
+            return spelt in self.subscripts[base] and self.bare[base] <= 2 * lengths[1] + 1
+        return lengths[len(spelt)] >= max(lengths[1] / 2, 1)
 
     def is_word(self, text: str, in_script: bool) -> bool:
         if len(text) < 2:
@@ -195,67 +207,49 @@ class _Joiner:
                 or len(rest) == 1
             ):
                 return [letters[0], *self._run(letters[1:], rest, in_script)]
+        whole = in_script or len(text) < 4 or text in self.usage.named or text.lower() in COMMON_WORDS
         if (
-            len(text) > 3
-            and not in_script
-            and text not in self.usage.named
-            and text.lower() not in COMMON_WORDS
+            not whole
+            and text[0] in self.usage.alone
+            and text[1:] in self.usage.named
+            and is_word(text[1:], False)
         ):
-            if text[1:] in self.usage.named and text[0] in self.usage.alone and is_word(text[1:], False):
-                return [letters[0], _word(letters[1:], text[1:])]
+            return [letters[0], _word(letters[1:], text[1:])]
         return [_word(letters, text)] if is_word(text, in_script) else letters
 
-    def _subscripted(self, base: tree.Symbol, sub: Node, written: Node) -> Node:
-        mended = tree.Scripted(base, sub, span=base.span.to(written.span))
-        self.slips.append(Slip(mended.span, f"`{mended.span.text}` has lost its `_`", unparse(mended)))
+    def _mend(self, left: Node, operator: Operator, right: Node) -> Node | None:
+        """`v_ih`, `\\beta{j}` or `w{hj}` as one symbol, if the document has `v_{ih}`, `\\beta_j` or `w_{hj}`."""
+        touching = operator == "tight" or right.span.text.startswith("{")
+        mended = _with_subscript(left, right) if touching else None
+        if mended is None or mended.sub is None or not isinstance(mended.base, tree.Symbol):
+            return None
+        if not self.usage.has_subscript(mended.base, _spelling(mended.sub)):
+            return None
+        fault = "has lost its `_`" if isinstance(left, tree.Symbol) else "needs braces around its subscript"
+        self.slips.append(Slip(mended.span, f"`{mended.span.text}` {fault}", unparse(mended)))
         return mended
 
-    def _mend(self, left: Node, operator: Operator, right: Node) -> Node | None:
-        """`v_ih` or `\\beta{j}`, where the document has `v_{ih}` or `\\beta_j` and no quantity h or j."""
-        letter, usage = _letter(right), self.usage
-        if isinstance(left, tree.Symbol) and isinstance(right, tree.Bracket) and not right.bracket:
-            return (
-                self._subscripted(left, right.body, right)
-                if usage.scripted[left, _spelling(right.body)]
-                else None
-            )
-        raised = (
-            right.sup if isinstance(right, tree.Scripted) and right.base is letter and not right.sub else None
-        )
-        if letter is None or not (right is letter or raised):
-            return None
-        if operator != "tight" and not right.span.text.startswith("{"):
-            return None
-        span = left.span.to(right.span)
-        if (
-            isinstance(left, tree.Symbol)
-            and letter.name in _INDEX_LETTERS
-            and left.name not in ("d", "Delta")
-        ):
-            base, sub, fault = left, letter, "has lost its `_`"
-            mended = tree.Scripted(left, letter, raised, span=span)
-        elif isinstance(left, tree.Scripted) and not left.sub_braced and isinstance(left.sub, tree.Symbol):
-            if not isinstance(left.base, tree.Symbol) or left.sub.span.end != letter.span.start:
-                return None
-            pair = tree.Product((left.sub, letter), ("tight",), span=left.sub.span.to(letter.span))
-            base, fault = left.base, "needs braces around its subscript"
-            mended = replace(left, sub=pair, sub_braced=True, sup=raised or left.sup, span=span)
-        else:
-            return None
-        spelt = _spelling(mended.sub or letter)
-        shapes = Counter(len(text) for (other, text) in usage.scripted.elements() if other == base)
-        # The stray letter must be known as an index, and as nothing else.
-        quantity = any(other.name == letter.name for other, _ in usage.scripted) or letter.name in usage.named
-        usual = usage.scripted[base, spelt] > 0 or (len(spelt) == 2 and shapes[2] >= shapes[1])
-        if (
-            quantity
-            or letter.name not in usage.indices
-            or not usual
-            or (len(spelt) == 2 and shapes[1] > 2 * shapes[2] + 1)
-        ):
-            return None
-        self.slips.append(Slip(span, f"`{span.text}` {fault}", unparse(mended)))
-        return mended
+
+def _with_subscript(left: Node, right: Node) -> tree.Scripted | None:
+    """`left` with `right` as its subscript, or as the end of it, if they are written so that it could be."""
+    span = left.span.to(right.span)
+    if isinstance(left, tree.Symbol) and isinstance(right, tree.Bracket) and not right.bracket:
+        return tree.Scripted(left, right.body, span=span)
+    letter = _letter(right)
+    raised = (
+        right.sup if isinstance(right, tree.Scripted) and right.base is letter and not right.sub else None
+    )
+    if letter is None or not (right is letter or raised):
+        return None
+    if isinstance(left, tree.Symbol):
+        indexed = letter.name in _INDEX_LETTERS and left.name not in ("d", "Delta")
+        return tree.Scripted(left, letter, raised, span=span) if indexed else None
+    if not isinstance(left, tree.Scripted) or left.sub_braced or not isinstance(left.sub, tree.Symbol):
+        return None
+    if left.sub.span.end != letter.span.start or (raised and left.sup):
+        return None
+    pair = tree.Product((left.sub, letter), ("tight",), span=left.sub.span.to(letter.span))
+    return replace(left, sub=pair, sub_braced=True, sup=raised or left.sup, span=span)
 
 
 def _word(letters: list[Node], text: str) -> Node:

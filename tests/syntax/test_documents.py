@@ -1,0 +1,215 @@
+"""Files, scanners, macros, positions and limits."""
+
+import json
+
+import pytest
+
+from symbp.errors import InputError, LimitError
+from symbp.notes.syntax import (
+    PLACEHOLDER,
+    find_notes,
+    limits,
+    read_file,
+    read_given,
+    read_text,
+    tree,
+    unparse,
+)
+
+NOTES = "# 隐层的梯度\n\n激活函数是 sigmoid，所以有\n\n$$\n\\delta_j = a_j (1 - a_j)\n$$\n"
+
+
+def found(document):
+    return [unparse(statement) for formula in document.formulas for statement in formula.statements]
+
+
+def unread(document):
+    statements = [statement for formula in document.formulas for statement in formula.statements]
+    return [
+        node for statement in statements for node in tree.walk(statement) if isinstance(node, tree.Unread)
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "$a = b$",
+        "$ a = b $",
+        "text $$a = b$$ text",
+        r"\(a = b\)",
+        r"\[a = b\]",
+        r"\\(a = b\\)",
+        "`$a = b$`",
+        "$`a = b`$",
+        "{math}`a = b`",
+        "```math\na = b\n```",
+        "```{math}\n:label: one\n\na = b\n```",
+        "```{note}\n$a = b$\n```",
+        "\\begin{align*}\na &= b \\\\\\\\\n\\end{align*}",
+        "> $$\n> a =\n> b\n> $$",
+        "- item\n\n      $$a = b$$",
+        "| x | y |\n|---|---|\n| $a = b$ | c |",
+        "<p>$a &#61; b$</p>",
+        "---\ntitle: $x = y$\n---\n$a = b$",
+        "It costs $5, or $10 with tax, and $a = b$.",
+        "For 5$ or US$ 6 you get $a = b$.",
+        "Set $HOME and then $a = b$, \\$ too.",
+        "```python\ns = '$x = y$'\n```\n$a = b$ `echo $x = $y`",
+        "<!-- $x = y$ --> $a = b$ <code>$x = y$</code>",
+        "$a\u00a0=\u200b b$",
+        "$$a = b % = c\n$$",
+    ],
+)
+def test_markdown(text):
+    assert found(read_text(text)) == ["a = b"]
+
+
+def test_an_unclosed_formula_does_not_swallow_the_rest():
+    assert found(read_text("$$a = b\n\nThen we have $c = e$.\n\n$$x = y$$")) == ["a = b", "c = e", "x = y"]
+
+
+def test_pasted_twins_are_both_kept():
+    assert found(read_text("$a=b$$a = b$")) == ["a = b", "a = b"]
+
+
+def test_latex_passes_over_comments_and_code():
+    text = r"""\documentclass{article} % $x = y$
+    \begin{document} 5\% of \$3 \verb|$x=y$| \begin{verbatim} $x = y$ \end{verbatim}
+    \iffalse $x = y$ \fi $a = % nothing
+    b$ \end{document} $x = y$"""
+    assert found(read_text(text)) == ["a = b"]
+
+
+@pytest.mark.parametrize(
+    ("definition", "call", "expected"),
+    [
+        (
+            r"\newcommand{\pd}[2]{\frac{\partial #1}{\partial #2}}",
+            r"$\pd L{x}$",
+            r"\frac{\partial L}{\partial x}",
+        ),
+        (r"\newcommand\s[2][i]{\sum_#1 #2}", r"$\s{x} + \s[j]{y}$", r"\sum_{i} x + \sum_{j} y"),
+        (r"\def\f(#1,#2){#2/#1}", r"$\f(a,b)$", "b/a"),
+        (r"\let\old\hat \renewcommand{\hat}[1]{\old{#1}_k}", r"$\hat y$", r"\hat{y}_k"),
+        (r"\DeclareMathOperator{\sm}{softmax}", r"$\sm(z)$", r"\operatorname{softmax}(z)"),
+        (r"\DeclarePairedDelimiter{\n}{\lVert}{\rVert}", r"$\n*{x}$", r"\left\|x\right\|"),
+        (r"\newcommand{\eq}[1]{\begin{align*} #1 \end{align*}}", r"\eq{a &= b}", "a = b"),
+        (r"\def\be{\begin{equation}} \def\ee{\end{equation}}", r"\be a = b \ee", "a = b"),
+        (r"\newenvironment{eq}{\[}{\]}", r"\begin{eq} a = b \end{eq}", "a = b"),
+    ],
+)
+def test_macros(definition, call, expected):
+    assert found(read_text(f"{definition}\n{call}", "a.tex")) == [expected]
+
+
+def test_positions_are_those_of_the_source():
+    text = "\\newcommand{\\g}[1]{\\nabla_{#1} L}\n\n所以 $\\g{w_i} = 2 x$"
+    (statement,) = read_text(text, "a.tex").formulas[0].statements
+    sign = statement.signs[0].span
+    assert (sign.path, sign.line, sign.column, sign.text) == ("a.tex", 3, 13, "=")
+    assert [side.span.text for side in statement.sides] == ["\\g{w_i}", "2 x"]
+
+
+def test_notebook_cells_count_from_one(tmp_path):
+    cells = [
+        {"cell_type": "code", "source": ["'$x = y$'"]},
+        {"cell_type": "markdown", "source": ["a\n", "$a = b$"]},
+    ]
+    (path := tmp_path / "A.IPYNB").write_text(json.dumps({"cells": cells}))
+    (formula,) = read_file(path).formulas
+    assert (formula.span.cell, formula.span.line, formula.span.column) == (2, 2, 2)
+
+
+def test_sentences_headings_and_directives():
+    text = "# Top\n\nFirst. We get\n\n$$a = b$$\n\n"
+    text += "<!-- symbp: given f = g -->\n<!-- symbp: skip -->\n$c = e$ and $x = y$."
+    document = read_text(text)
+    assert [(s.text, s.level) for s in document.sentences[:3]] == [
+        ("Top", 1),
+        ("First.", 0),
+        (f"We get {PLACEHOLDER}", 0),
+    ]
+    assert [formula.skipped for formula in document.formulas] == [False, True, False]
+    assert found(document.givens[0].document) == ["f = g"]
+
+
+def test_directives_in_latex():
+    document = read_text("$a = b$\n% symbp: given $f$ is the sigmoid\n% symbp: skip\n\\[c = e\\]", "a.tex")
+    assert [formula.skipped for formula in document.formulas] == [False, True]
+    assert document.givens[0].document.sentences[0].text == f"{PLACEHOLDER} is the sigmoid"
+
+
+def test_a_given_is_a_formula_or_words():
+    assert found(read_given(r"b_h = f(\alpha_h)")) == [r"b_h = f(\alpha_h)"]
+    assert read_given("y is one-hot").sentences[0].text == "y is one-hot"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "gbk"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_files_as_people_save_them(tmp_path, encoding, newline):
+    (path := tmp_path / "notes.md").write_bytes(NOTES.replace("\n", newline).encode(encoding))
+    assert read_file(path).formulas[0].span.source.text == NOTES
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.md", None, "no such file"),
+        ("a.md", b" \n", "empty"),
+        ("a.md", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\x01", "binary"),
+        ("a.pdf", b"%PDF-1.7 text", "PDF"),
+        ("a.ipynb", b'{"cells": [', "broken at line 1"),
+        ("a.ipynb", b'{"cells": [3]}', "list of cells"),
+    ],
+)
+def test_bad_file_names_its_cause_in_one_line(tmp_path, name, content, cause):
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=f"^[^\n]*{name}: [^\n]*{cause}[^\n]*$"):
+        read_file(tmp_path / name)
+
+
+def test_a_folder_means_its_notes(tmp_path):
+    for name in ("b.MD", "sub/a.tex", "c.png", ".ipynb_checkpoints/d.ipynb"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("x")
+    assert find_notes([tmp_path]) == [str(tmp_path / "b.MD"), str(tmp_path / "sub" / "a.tex")]
+
+
+def test_input_reaches_only_tex_files_under_the_folder(tmp_path):
+    (folder := tmp_path / "paper").mkdir()
+    (tmp_path / "outside.tex").write_text("$x = y$")
+    (folder / "link.tex").symlink_to(tmp_path / "outside.tex")
+    (folder / "data.txt").write_text("$x = y$")
+    (folder / "part.tex").write_text("\\def\\b{b}\n$c = e$ \\input{main}")
+    names = ["part", "../outside", "link", "data.txt", str(tmp_path / "outside.tex")]
+    (folder / "main.tex").write_text("".join(f"\\input{{{name}}}\n" for name in names) + "$a = \\b$")
+    document = read_file(folder / "main.tex")
+    first = document.formulas[0].span
+    assert (found(document)[0], first.path, first.line) == ("c = e", str(folder / "part.tex"), 2)
+    assert found(document)[-1] == "a = b"
+    assert "x = y" not in found(document)
+    assert {node.span.line for node in unread(document)} == {2, 3, 4, 5}
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "(" * 500 + "x" + ")" * 500,
+        "{" * 500 + "x" + "}" * 500,
+        r"\log " * 500 + "x",
+        "9" * 500,
+        r"\loop",
+        "x+" * 30_000,
+    ],
+    ids=["brackets", "braces", "functions", "digits", "macro", "length"],
+)
+def test_past_a_limit_only_that_formula_is_lost(formula):
+    document = read_text(f"$\\def\\loop{{\\loop x}}$ $$y = {formula}$$ and $a = b$")
+    assert "limit" in unread(document)[0].reason
+    assert found(document)[-1] == "a = b"
+
+
+def test_a_text_past_the_limit_is_refused():
+    with pytest.raises(LimitError, match="limit"):
+        read_text("x" * (limits.TEXT_CHARACTERS + 1))
