@@ -154,6 +154,8 @@ class Point:
             return (base.log() * power).exp()
         if abs(power.value) > LARGEST_EXPONENT:
             raise Undefined(f"an exponent is larger than {LARGEST_EXPONENT}")
+        if base.value.contains(0) and power.value.is_zero():
+            raise Undefined("0 is raised to the power 0")
         result = base ** int(power.value.unique_fmpz())
         # A negative base has powers only at whole exponents, so there is no derivative by the exponent.
         return result + Ball(arb(0), (power,), corner) if exponent.has(Entry) else result

@@ -14,7 +14,20 @@ from symbp import derivatives
 from symbp.kernel import functions as fn
 from symbp.kernel.corners import Corner
 from symbp.kernel.integers import NO_FACTS, Facts, complement, conjuncts, implies, is_integral, knowing
-from symbp.kernel.ring import ONE, POSITIVE, Atom, Poly, Stuck, add, atom, multiply, number, subtract, work
+from symbp.kernel.ring import (
+    GUARDS,
+    ONE,
+    POSITIVE,
+    Atom,
+    Poly,
+    Stuck,
+    add,
+    atom,
+    multiply,
+    number,
+    subtract,
+    work,
+)
 from symbp.kernel.sums import bind, new_index, within
 from symbp.network import Apply, Binder, Cases, Derivative, Direct, Entry, Index, Indicator, Network, Size
 from symbp.network.graph import Graph
@@ -39,6 +52,11 @@ class Scope:
     indices: dict[str, Poly]
     facts: Facts
     domain: list[Poly] | None = None
+    exact: bool = True  # `facts` tells exactly when this place is reached
+
+    def only_if(self, condition: Poly) -> Scope:
+        exact = self.exact and len(condition) == 1 and all(a.kind in GUARDS for m in condition for a, _ in m)
+        return Scope(self.indices, knowing(self.facts, conjuncts(condition)), None, exact)
 
 
 class Normaliser:
@@ -86,11 +104,10 @@ class Normaliser:
     def _product(self, expr: Mul, scope: Scope) -> Poly:
         """An indicator that is 0 switches the other factors off, defined or not."""
         masks = [self(factor, scope) for factor in expr.args if isinstance(factor, Indicator)]
-        if not all(masks):
+        if not (mask := multiply(*masks)):
             return {}
-        facts = knowing(scope.facts, (fact for mask in masks for fact in conjuncts(mask)))
-        inside = Scope(scope.indices, facts) if masks else scope
-        return multiply(*masks, *(self(f, inside) for f in expr.args if not isinstance(f, Indicator)))
+        inside = scope.only_if(mask) if masks else scope
+        return multiply(mask, *(self(f, inside) for f in expr.args if not isinstance(f, Indicator)))
 
     def _power(self, base: Expr, exponent: Poly, scope: Scope) -> Poly:
         """Integer powers go to the factors before these are multiplied out, since nothing here factorises."""
@@ -107,7 +124,8 @@ class Normaliser:
         if not all(is_integral(p) and all(c.denominator == 1 for c in p.values()) for p in (lo, hi)):
             raise Stuck(f"the limits {r} are not integers")
         domain = scope.domain if scope.domain is None or implies(scope.facts, subtract(hi, lo)) else None
-        inside = Scope(scope.indices | {r.index.name: index.poly}, within(scope.facts, index, lo, hi), domain)
+        indices, facts = scope.indices | {r.index.name: index.poly}, within(scope.facts, index, lo, hi)
+        inside = Scope(indices, facts, domain, scope.exact)
         return bind(type(expr).__name__.lower(), index, lo, hi, self(expr.body, inside), scope.facts)
 
     def _cases(self, expr: Cases, scope: Scope) -> Poly:
@@ -115,21 +133,20 @@ class Normaliser:
         for condition, value in expr.branches:
             test = remaining and self(condition, scope)
             if holds := multiply(remaining, test):
-                inside = replace(scope, facts=knowing(scope.facts, conjuncts(holds)))
-                terms.append(multiply(holds, self(value, inside)))
+                terms.append(multiply(holds, self(value, scope.only_if(holds))))
                 remaining = multiply(remaining, complement(test, scope.facts))
         return add(*terms)
 
     def _call(self, call: Apply, scope: Scope) -> Poly:
         if (body := derivatives.open_call(self.network, call)) is not None:
-            if call.slots:
+            if call.slots and scope.exact:
                 gaps = derivatives.boundaries(self.network, call)
                 self.corners += [Corner(self(gap, scope), scope.facts) for gap in gaps]
             return self(body, scope)
         args = [self(argument, scope) for argument in call.arguments]
         if call.name == "relu":
             (p,) = args
-            if call.slots:
+            if call.slots and scope.exact:
                 self.corners.append(Corner(p, scope.facts))
             return [multiply(p, fn.ramp_slope(p)), fn.ramp_slope(p), {}][min(len(call.slots), 2)]
         slots = sorted(call.slots, key=lambda slot: int(slot[0]))  # mixed derivatives commute

@@ -11,7 +11,7 @@ from dataclasses import InitVar, dataclass
 from functools import cache, lru_cache
 from threading import RLock
 
-from sympy import Expr
+from sympy import Expr, S
 
 from symbp.errors import DefinitionError
 from symbp.kernel import functions as fn
@@ -295,7 +295,7 @@ def _is_conditional(network: Network, claim: Claim) -> bool:
 def _has_gaps(expr: Expr, summed: bool) -> bool:
     if isinstance(expr, Binder):
         length = expr.range.hi - expr.range.lo
-        least = length.xreplace(dict.fromkeys(length.atoms(Size, Entry), 1))
+        least = length.xreplace(dict.fromkeys(length.atoms(Size, Entry), S.One))
         grows = all(c > 0 for term, c in length.as_coefficients_dict().items() if term != 1)
         return not (least.is_Integer and least >= 0 and grows) or _has_gaps(expr.body, True)
     conditions = [node for c, _ in expr.branches for node in nodes(c)] if isinstance(expr, Cases) else [expr]
