@@ -67,6 +67,22 @@ def cosine():
     return net
 
 
+def norm_in_one_line():
+    net, i, _, _ = start("norm in one line")
+    x = net.input("x", i)
+    centred = x - x.mean()
+    net.loss("L", of=net.output("y", net.parameter("g", i) * centred / sqrt((centred**2).mean() + 1)))
+    return net
+
+
+def attention_in_one_line():
+    net, i, j, _ = start("attention in one line")
+    c = Index("c", net.sizes("d"))
+    Q, K, V = net.input("Q", i, c), net.input("K", j, c), net.input("V", j, c)
+    net.loss("L", of=net.output("O", softmax(Q @ K.T / sqrt(c.hi)) @ V))
+    return net
+
+
 def logistic():
     net, i, _, _ = start("logistic")
     z = net.define("z", net.parameter("w", i) @ net.input("x", i) + net.parameter("b"))
@@ -128,6 +144,7 @@ def gated_recurrence():
 EXAMPLES = {
     build.__name__: build
     for build in (
-        gru, gelu, residual, swiglu, cosine, logistic, classifier, tied, leaky, two_convolutions, gated_recurrence
+        gru, gelu, residual, swiglu, cosine, logistic, classifier, tied, leaky,
+        norm_in_one_line, attention_in_one_line, two_convolutions, gated_recurrence
     )
 }  # fmt: skip

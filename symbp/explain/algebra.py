@@ -50,7 +50,8 @@ def spread(a: Terms, b: Terms) -> Terms:
 def _merge(m: Monomial, n: Monomial, c: Rational) -> Terms:
     powers = dict(m)
     for base, power in n:
-        powers[base] = S.One if isinstance(base, Indicator) else powers.get(base, S.Zero) + power
+        total = powers.get(base, S.Zero) + power
+        powers[base] = min(total, S.One) if isinstance(base, Indicator) else total
     for base in [base for base in powers if base.is_Rational]:
         whole = powers[base].p // powers[base].q
         c, powers[base] = c * base**whole, powers[base] - whole
@@ -220,6 +221,10 @@ class Algebra:
         if self._integers(expr):
             return _truth(scopes.settle(_index(scopes.gap(expr), values), expr.relation, scope))
         left, right = (expression(self.terms(side, scope, values)) for side in expr.args[::2])
+        if right == 0 and isinstance(left, Add) and len(left.args) == 2:  # u − v > 0 is u > v
+            minus, other = sorted(left.args, key=lambda term: Mul.make_args(term)[0] != -1)
+            if isinstance(minus, Mul) and minus.args[0] == -1:
+                left, right = other, Mul(*minus.args[1:], evaluate=False)
         return atom(Indicator(left, expr.relation, right))
 
     def _cases(self, expr: Cases, scope: Scope, values: Values) -> Terms:

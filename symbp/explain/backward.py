@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from sympy import Expr
+from sympy import Expr, S
 
 from symbp.errors import DefinitionError, UnprovedError
 from symbp.explain.algebra import cost
 from symbp.explain.formulas import BackwardPass, Formula
 from symbp.explain.notation import stem_and_scripts, symbols_in_use, template
 from symbp.explain.proving import proof_of
-from symbp.explain.shortening import denominators
+from symbp.explain.shortening import Shortener, denominators
 from symbp.explain.slopes import rewritten
-from symbp.explain.staging import is_black_box, staged
-from symbp.explain.sweep import Sweep, stepping_part
+from symbp.explain.staging import is_black_box, staged, stepping_part
+from symbp.explain.sweep import Sweep, forward_algebra
 from symbp.explain.wording import written
 from symbp.network import Cases, Claim, Derivative, Entry, Index, Network, Partial, Range, Sum
 from symbp.network.expressions import entries, free_indices, multiply, nodes, substitute
@@ -29,7 +29,11 @@ def backward_pass(network: Network) -> BackwardPass:
     """
     if network.loss_name is None:
         raise DefinitionError(f"{network.name} has no loss, so it has no backward pass")
-    return _Pass(staged(network, network.loss_name), network.loss_name).build()
+    forward = staged(network, network.loss_name)
+    try:
+        return _Pass(forward, network.loss_name, plain=False).build()
+    except UnprovedError:
+        return _Pass(forward, network.loss_name, plain=True).build()
 
 
 def _wanted(network: Network, loss: str) -> list[str]:
@@ -63,8 +67,10 @@ def _derivatives_in(expr: Expr) -> list[Partial]:
 
 
 class _Pass:
-    def __init__(self, network: Network, loss: str) -> None:
-        self.forward = network
+    """If `plain`, every derivative keeps its name, so that each formula can fall back on the bare chain rule."""
+
+    def __init__(self, network: Network, loss: str, plain: bool) -> None:
+        self.forward, self.plain = network, plain
         self.sweep = Sweep(network, loss, scatter=True)
         self.network = self.sweep.network
         self.wanted = _wanted(network, loss)
@@ -89,7 +95,7 @@ class _Pass:
     def _merged(self, name: str) -> bool:
         """Put the derivative by `name` into the formulas that use it, if that reads better."""
         own = self.sweep.own_term(name)
-        if own and own.quantity.name not in self.sweep.incoming:
+        if self.plain if own is None else own.quantity.name not in self.sweep.incoming:
             return False
         later = self.order[self.order.index(name) + 1 :]
         uses = {
@@ -170,18 +176,14 @@ class _Prover:
         for name in chosen.kept:
             term = sweep.own_term(name)
             assert term is not None
-            values = dict(
-                zip(self.network.quantities[name].entry.indices, term.variable.indices, strict=True)
-            )
-            right = multiply(term.scale, substitute(chosen.short[name], values))
             loop = _block(chosen.forward, name) if name in chosen.forward.graph.recurrent else None
-            self.terms.append(self._formula(term.quantity.entry, right, term.quantity.ranges, loop))
+            self.terms.append(
+                self._formula(term.quantity.entry, term.quantity.ranges, term.variable, term.scale, loop)
+            )
             self.ready.add(term.quantity.name)
         gradients = {
-            name: self._formula(
-                sweep.derivative(name), chosen.short[name], self.network.quantities[name].ranges
-            )
-            for name in chosen.wanted
+            q.name: self._formula(sweep.derivative(q.name), q.ranges, q.entry, S.One, None)
+            for q in map(self.network.quantities.__getitem__, chosen.wanted)
         }
         incoming = tuple(term.quantity for term in sweep.incoming.values())
         derivatives = {name: sweep.in_terms(chosen.short[name]) for name in chosen.order}
@@ -197,10 +199,21 @@ class _Prover:
         return tuple(f for f in self.terms if f.left.name in used or f.left.name in own or f.loop is not None)
 
     def _formula(
-        self, left: Expr, right: Expr, ranges: tuple[Range, ...], loop: int | None = None
+        self, left: Expr, ranges: tuple[Range, ...], variable: Entry, scale: Expr, loop: int | None
     ) -> Formula:
-        short = written(self.sweep.algebra, self.sweep.in_terms(right), ranges)
-        for candidate in self._candidates(left, short, ranges, loop):
+        """For `left`, which is `scale` times the derivative by `variable`."""
+        sweep, quantity = self.sweep, self.network.quantities[variable.name]
+
+        def form(algebra: Shortener, value: Expr) -> Expr:
+            return written(algebra, sweep.in_terms(multiply(scale, quantity.at(variable, value))), ranges)
+
+        short = form(sweep.algebra, self.chosen.short[variable.name])
+        candidates = [*(self._stated(left, short, ranges) if loop is None else ()), short]
+        if self.chosen.plain:
+            candidates.append(
+                form(forward_algebra(self.network, (), scatter=True), sweep.plain_rule(variable.name))
+            )
+        for candidate in candidates:
             if proof := proof_of(self.network, left, candidate, ranges):
                 for helper in self._helpers(candidate):
                     self.terms.append(helper)
@@ -208,14 +221,12 @@ class _Prover:
                 return Formula(left, candidate, ranges, proof, loop)
         raise UnprovedError(f"the kernel could not prove {left} = {short}, so there is no backward pass")
 
-    def _candidates(
-        self, left: Expr, short: Expr, ranges: tuple[Range, ...], loop: int | None
-    ) -> Iterator[Expr]:
-        """What the network states, if that runs and is about as short; then the derived form."""
+    def _stated(self, left: Expr, short: Expr, ranges: tuple[Range, ...]) -> Iterator[Expr]:
+        """What the network's claims say of `left`, if that runs and is about as short as the derived form."""
         subject = left.variable if isinstance(left, Partial) else left
         invented = [f for f in self.terms if f.left.name not in self.chosen.forward.quantities]
         allowance = cost(short) + 3 + sum(cost(f.right) for f in invented if f.left.name in _names(short))
-        for claim in self.stated.get(subject.name, ()) if loop is None else ():
+        for claim in self.stated.get(subject.name, ()):
             theirs = claim.left.variable if isinstance(claim.left, Partial) else claim.left
             if len(free_indices(theirs)) == len(ranges) and all(isinstance(i, Index) for i in theirs.indices):
                 right = substitute(claim.right, dict(zip(theirs.indices, subject.indices, strict=True)))
@@ -224,7 +235,6 @@ class _Prover:
                 closed = {i.name for i in free_indices(right)} <= {r.index.name for r in ranges}
                 if cost(right) <= allowance and closed and not gathers and self._runs(right):
                     yield right
-        yield short
 
     def _runs(self, expr: Expr) -> bool:
         """Whether all that `expr` reads is known by now, or is defined from what is."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import lru_cache
 
-from sympy import Basic, Expr, S
+from sympy import Add, Basic, Expr, Mul, S
 
 from symbp.network import Entry, Index, Indicator, Range, Size
 from symbp.network.expressions import free_indices, substitute
@@ -25,7 +25,10 @@ def linear(expr: Expr) -> Expr:
     """Index arithmetic, multiplied out and with bare indices."""
     if isinstance(expr, Index):
         return bare(expr.name)
-    return expr.func(*map(linear, expr.args)).expand() if isinstance(expr, Expr) and expr.args else expr
+    if not isinstance(expr, Expr) or not expr.args:
+        return expr
+    tidy = expr.func(*map(linear, expr.args))
+    return tidy.expand() if isinstance(tidy, Mul) and tidy.has(Add) else tidy
 
 
 def scope_of(ranges: Iterable[Range]) -> Scope:
@@ -37,6 +40,7 @@ def mentions(expr: Basic, index: Index) -> bool:
     return any(i.name == index.name for i in free_indices(expr))
 
 
+@lru_cache(maxsize=4096)
 def slope(expr: Expr, index: Index) -> Expr | None:
     """The number c if `expr` is c·index plus something without the index."""
     c = expr.as_coefficients_dict().get(index, S.Zero)
@@ -79,6 +83,7 @@ def at_least_zero(difference: Expr, scope: Scope) -> Expr:
     return S.Zero if nonnegative(-difference - 1, scope) else _relation(difference, ">=", scope)
 
 
+@lru_cache(maxsize=4096)
 def settle(difference: Expr, relation: str, scope: Scope) -> Expr:
     """[difference relation 0] for integers, as simply as the scope allows."""
     if relation not in ("=", "!="):

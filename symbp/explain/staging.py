@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import product
 
-from sympy import Add, Basic, Expr, Mul
+from sympy import Add, Basic, Expr, Mul, Pow, S, exp
 
 from symbp.explain.algebra import Algebra, expression
 from symbp.explain.notation import default_template, symbols_in_use, template
 from symbp.explain.proving import holds
 from symbp.explain.scopes import bare
 from symbp.network import Apply, Binder, Cases, Each, Entry, Indicator, Network, Quantity, Range, Sum
-from symbp.network.expressions import entries, free_indices, nodes, rebuild, substitute
+from symbp.network.expressions import entries, free_indices, multiply, nodes, rebuild, substitute
 
 
 def unused_name(network: Network, name: str) -> str:
@@ -41,25 +43,47 @@ def is_black_box(network: Network, expr: Basic | None) -> bool:
 
 
 def staged(network: Network, loss: str) -> Network:
-    """The same forward pass, with a name for each matrix product that goes into something nonlinear.
+    """The same forward pass, with a name for each layer, mean, norm or softmax inside a larger definition.
 
     The kernel proves each shortened definition equal to the one that it replaces.
     """
     result = network.copy()
-    several = (
-        sum(q.body.has(Sum) for q in network.with_role("defined") if q.name in network.graph.ancestors(loss))
-        > 1
-    )
+    hidden = network.graph.ancestors(loss)
+    several = sum(q.body.has(Sum) for q in network.with_role("defined") if q.name in hidden) > 1
     for name in network.graph.order:
         quantity = network.quantities[name]
         if quantity.body is not None and network.graph.reaches(name, loss):
             stage = _Stage(network, result, quantity, several)
-            body = stage.split(quantity.body, quantity.ranges)
+            step, ranges = stepping_part(quantity)
+            body = stage.split(step, ranges)
             if stage.parts:
+                body = body if step is quantity.body else Cases(*quantity.body.args[:3], body)
                 stage.network.put(replace(quantity, body=body))
                 if holds(stage.network, quantity.entry, quantity.body, quantity.ranges):
                     result = stage.network
     return result
+
+
+def stepping_part(quantity: Quantity) -> tuple[Expr, tuple[Range, ...]]:
+    """The definition and the ranges of a quantity, less the starting value if it is a state."""
+    body, ranges = quantity.body, quantity.ranges
+    if isinstance(body, Cases) and ranges:
+        first = ranges[0]
+        if body.args[::2] == (Indicator(first.index, "=", first.lo), 1):
+            return body.args[3], (Range(first.index, first.lo + 1, first.hi), *ranges[1:])
+    return body, ranges
+
+
+def _factors(expr: Expr) -> list[Expr]:
+    return [part for arg in expr.args for part in _factors(arg)] if isinstance(expr, Mul) else [expr]
+
+
+def _is_normaliser(factor: Expr, top: Expr) -> bool:
+    """Whether `factor` is one over the sum of `top` along one of its indices."""
+    total = factor.base if isinstance(factor, Pow) and factor.exp == -1 else None
+    return isinstance(total, Sum) and any(
+        str(substitute(top, {index: total.range.index})) == str(total.body) for index in free_indices(top)
+    )
 
 
 class _Stage:
@@ -67,30 +91,45 @@ class _Stage:
 
     def __init__(self, original: Network, network: Network, quantity: Quantity, several: bool) -> None:
         self.original, self.network, self.quantity, self.several = original, network, quantity, several
+        self.body = stepping_part(quantity)[0]
         self.parts: dict[tuple[Expr, int], str] = {}
 
     def split(self, expr: Basic, ranges: tuple[Range, ...]) -> Expr:
-        if isinstance(expr, Entry | Indicator) or not expr.args:
+        if isinstance(expr, Entry | Indicator | Cases) or not expr.args:
             return expr
-        if isinstance(expr, Cases):
-            return self._split_cases(expr, ranges)
         if is_black_box(self.network, expr):
             return Apply(expr.name, expr.slots, *(self._handed(a, ranges) for a in expr.arguments))
         if isinstance(expr, Binder):
             return expr.func(self.split(expr.body, (*ranges, expr.range)), *expr.args[1:])
         args = [self.split(arg, ranges) for arg in expr.args]
-        gated = isinstance(expr, Mul) and sum(arg.has(Entry) for arg in args) > 1
-        if gated or not isinstance(expr, Add | Mul):
-            args = [self._named(arg, ranges) if self._is_layer(arg) else arg for arg in args]
-        return expr if args == list(expr.args) else rebuild(expr, args)
+        args = [self._step(arg, expr, ranges) if self._is_step(arg, expr) else arg for arg in args]
+        result = expr if args == list(expr.args) else rebuild(expr, args)
+        return result if expr is self.body else self._with_shared_parts(result, ranges)
 
-    def _split_cases(self, cases: Cases, ranges: tuple[Range, ...]) -> Expr:
-        """Only a recurrence's step is split: its parts exist from the second value on."""
-        first = ranges[0] if ranges else None
-        if first is None or cases.args[::2] != (Indicator(first.index, "=", first.lo), 1):
-            return cases
-        later = (Range(first.index, first.lo + 1, first.hi), *ranges[1:])
-        return Cases(*cases.args[:3], self.split(cases.args[3], later))
+    def _is_step(self, part: Basic, whole: Expr) -> bool:
+        """A matrix product that goes into something nonlinear, or a mean that is taken off each entry."""
+        if isinstance(whole, Add):
+            return part.has(Sum) and len(free_indices(part)) < len(free_indices(whole))
+        gated = not isinstance(whole, Mul) or sum(arg.has(Entry) for arg in whole.args) > 1
+        return gated and self._is_layer(part)
+
+    def _step(self, part: Expr, whole: Expr, ranges: tuple[Range, ...]) -> Expr:
+        if not isinstance(whole, Add):
+            return self._named(part, ranges)
+        sign = S.NegativeOne if Mul.make_args(part)[0].is_negative else S.One
+        return multiply(sign, self._named(sign * part, ranges, "mu"))
+
+    def _with_shared_parts(self, expr: Expr, ranges: tuple[Range, ...]) -> Expr:
+        """A norm or a softmax comes back in its own derivative, so it gets a name."""
+        if isinstance(expr, Pow) and expr.exp in (S.Half, -S.Half) and expr.base.has(Sum):
+            norm = self._named(Pow(expr.base, S.Half, evaluate=False), ranges, "r")
+            return norm if expr.exp > 0 else Pow(norm, -1, evaluate=False)
+        factors = _factors(expr)
+        for top, bottom in product(factors, repeat=2):
+            if isinstance(top, exp) and _is_normaliser(bottom, top):
+                rest = [factor for factor in factors if factor is not top and factor is not bottom]
+                return multiply(*rest, self._named(multiply(top, bottom), ranges, "p"))
+        return expr
 
     def _is_layer(self, expr: Basic) -> bool:
         """Whether `expr` is linear in a sum of products of different quantities."""
@@ -105,9 +144,8 @@ class _Stage:
             return Each(self._handed(argument.body, (*ranges, argument.range)), *argument.args[1:])
         if not argument.has(Entry) or (isinstance(argument, Entry) and self._read_only_here(argument)):
             return argument
-        return self._named(
-            self.split(argument, ranges), ranges, argument if isinstance(argument, Entry) else None
-        )
+        usual = f"{argument.name}_out" if isinstance(argument, Entry) else None
+        return self._named(self.split(argument, ranges), ranges, usual)
 
     def _read_only_here(self, entry: Entry) -> bool:
         graph, quantities = self.original.graph, self.original.quantities
@@ -128,7 +166,7 @@ class _Stage:
             )
         return not others or quantities[entry.name].role in ("target", "constant")
 
-    def _named(self, expr: Expr, ranges: tuple[Range, ...], copy_of: Entry | None = None) -> Entry:
+    def _named(self, expr: Expr, ranges: tuple[Range, ...], usual: str | None = None) -> Entry:
         """The entry that stands for `expr`. A softmax has the same logits above and below, at other indices."""
         needed, own = {index.name for index in free_indices(expr)}, list[Range]()
         for r in reversed(ranges):
@@ -139,7 +177,7 @@ class _Stage:
         key = expression(Algebra(self.network).terms(substitute(expr, places), ())), len(own)
         if key not in self.parts:
             labels = self._labels(expr, own)
-            name, tex = self._name(len(own), labels, copy_of)
+            name, tex = self._name(len(own), labels, usual)
             self.network = self.network.copy()
             self.network.put(Quantity(name, tuple(own), "defined", expr, tex, labels))
             self.parts[key] = name
@@ -150,19 +188,23 @@ class _Stage:
         used = [i for e in entries(expr) for i in e.indices[: self.network.quantities[e.name].labels]]
         return sum(r.index.name in {index.name for index in free_indices(*used)} for r in ranges)
 
-    def _name(self, axes: int, labels: int, copy_of: Entry | None) -> tuple[str, str]:
+    def _name(self, axes: int, labels: int, usual: str | None) -> tuple[str, str]:
         """A free letter. Where there are several layers it is the same one, with the layer's mark: z¹ for h1."""
-        names = [*self._letters(self.network), *(f"u{n}" for n in range(1, len(self.network.quantities)))]
+        names = [
+            *self._letters(self.network, "zausv"),
+            *(f"u{n}" for n in range(1, len(self.network.quantities))),
+        ]
         mark = re.search(r"\d+$|^[A-Za-z]$", self.quantity.name)
-        if copy_of:
-            names.insert(0, f"{copy_of.name}_out")
-        elif mark and self.several and not labels:
-            names[:0] = [f"{letter}_{mark[0]}" for letter in self._letters(self.original)[:1]]
+        letters = self._letters(self.original, [usual] if usual else "zausv")[:1]
+        if mark and self.several and not labels and "_" not in (usual or ""):
+            names[:0] = [f"{letter}_{mark[0]}" for letter in letters]
+        elif usual:
+            names[:0] = letters
         written = {template(q) for q in self.network.quantities.values()}
         name = next(n for n in [*names, "u0"] if default_template(n, axes, labels) not in written)
         return unused_name(self.network, name), default_template(name, axes, labels)
 
-    def _letters(self, network: Network) -> list[str]:
+    def _letters(self, network: Network, options: Iterable[str]) -> list[str]:
         used = symbols_in_use(network) | {r.index.name for q in network.quantities.values() for r in q.ranges}
         used |= {n.range.index.name for n in nodes(self.quantity.body) if isinstance(n, Binder)}
-        return [letter for letter in "zausv" if letter not in used]
+        return [letter for letter in options if default_template(letter) not in used]

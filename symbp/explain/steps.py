@@ -14,8 +14,8 @@ from symbp.explain.formulas import BackwardPass
 from symbp.explain.links import Link, links_of
 from symbp.explain.shortening import denominators
 from symbp.explain.slopes import Slopes
-from symbp.explain.staging import is_black_box
-from symbp.explain.sweep import ErrorTerm, error_terms, forward_algebra, named_sigmoids, stepping_part
+from symbp.explain.staging import is_black_box, stepping_part
+from symbp.explain.sweep import ErrorTerm, error_terms, forward_algebra, named_sigmoids
 from symbp.explain.wording import Case, cases_of, split_delta, written
 from symbp.network import Apply, Derivative, Entry, Indicator, Partial, Quantity, Range
 from symbp.network.expressions import add, entries, multiply, nodes
@@ -107,13 +107,24 @@ class Teacher:
 
     def _path(self, links: list[Link] | None, ranges: tuple[Range, ...]) -> tuple[Link, ...]:
         path: list[Link] = []
-        while links and len(links) == 1 and len(path) < MAX_SPELLED_PATH:
+        while (
+            links and len(links) == 1 and self._distance(links[0].reader.name) < MAX_SPELLED_PATH - len(path)
+        ):
             path += links
             ranges += links[0].summed
             if links[0].reader == self.loss:
                 return tuple(path)
             links = links_of(self.network, self.loss.name, links[0].reader, ranges)
         return ()
+
+    def _distance(self, name: str) -> int:
+        """The fewest links from a quantity to the loss, counted no further than a path is spelled."""
+        names, readers = {name}, self.network.graph.readers
+        for distance in range(MAX_SPELLED_PATH):
+            if self.loss.name in names:
+                return distance
+            names = {reader for source in names for reader in readers[source]}
+        return MAX_SPELLED_PATH
 
     def _working(self, links: list[Link], path: tuple[Link, ...], case: Case) -> Iterator[Expr]:
         """The chain rule along the whole path, then for one step, then with its factors filled in."""

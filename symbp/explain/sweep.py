@@ -13,8 +13,8 @@ from symbp.explain.notation import term_template
 from symbp.explain.scopes import scope_of
 from symbp.explain.shortening import Shortener
 from symbp.explain.slopes import Slopes, rewritten, with_sigmoids
-from symbp.explain.staging import handed_whole, is_black_box, unused_name
-from symbp.network import Apply, Cases, Derivative, Entry, Index, Indicator, Network, Partial, Quantity, Range
+from symbp.explain.staging import handed_whole, is_black_box, stepping_part, unused_name
+from symbp.network import Apply, Derivative, Entry, Index, Network, Partial, Quantity, Range
 from symbp.network.expressions import multiply, substitute
 
 
@@ -64,16 +64,6 @@ def forward_algebra(network: Network, names: Iterable[str], scatter: bool = Fals
     return algebra
 
 
-def stepping_part(quantity: Quantity) -> tuple[Expr, tuple[Range, ...]]:
-    """The definition and the ranges of a quantity, less the starting value if it is a state."""
-    body, ranges = quantity.body, quantity.ranges
-    if isinstance(body, Cases) and ranges:
-        first = ranges[0]
-        if body.args[::2] == (Indicator(first.index, "=", first.lo), 1):
-            return body.args[3], (Range(first.index, first.lo + 1, first.hi), *ranges[1:])
-    return body, ranges
-
-
 def named_sigmoids(network: Network) -> Network:
     """The network as it is differentiated here."""
     result = network.copy()
@@ -88,7 +78,7 @@ class Sweep:
 
     def __init__(self, network: Network, loss: str, scatter: bool) -> None:
         self.network, self.loss, self.graph = network.copy(), Entry(loss), network.graph
-        self._plain = named_sigmoids(network)
+        self._forward, self._plain = network, named_sigmoids(network)
         self.slopes = Slopes(network)
         forward = [name for name in self.graph.order if name in self.graph.ancestors(loss)]
         self.algebra = forward_algebra(self.network, forward, scatter)
@@ -109,6 +99,11 @@ class Sweep:
         """∂loss/∂name in the derivatives of its readers, as `symbp.derivatives` gives it."""
         raw = derivatives.backward(self._plain, self.loss, self.network.quantities[name].entry)
         return rewritten(self.slopes.opened(raw), self._from_above)
+
+    def plain_rule(self, name: str) -> Expr:
+        """The same with no activation's derivative rewritten."""
+        raw = derivatives.backward(self._forward, self.loss, self.network.quantities[name].entry)
+        return rewritten(raw, self._from_above)
 
     def shortened(self, name: str, expr: Expr) -> Expr:
         """A short form of ∂loss/∂name, still in the algebra's own indices."""

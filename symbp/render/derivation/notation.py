@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from sympy import Expr
 
 from symbp.explain.chains import Chain
-from symbp.explain.sweep import stepping_part
+from symbp.explain.staging import stepping_part
 from symbp.explain.wording import cases_of
 from symbp.network import Assumption, Entry, Network, Quantity, Range, Sum
 from symbp.network.expressions import entries, free_indices, over
