@@ -15,7 +15,8 @@ from symbp.training.backend import Arrays, Descent, Floats, Rows
 from symbp.training.compiled import kernel, machine
 from symbp.training.compiled.layout import Layout, lay_out
 from symbp.training.compiled.processor import Vectors
-from symbp.training.compiled.programs import Method, Program, prediction_program, training_program, velocity
+from symbp.training.compiled.programs import BLOCK, Program, prediction_program, training_program
+from symbp.training.compiled.updates import Method, velocity
 from symbp.training.plan import Plan
 
 ALIGNMENT = 64
@@ -89,7 +90,8 @@ class NumbaBackend:
     def train(
         self, arrays: Arrays, velocities: Arrays, descent: Descent, rows: Rows, passes: int
     ) -> NDArray[np.float64]:
-        workspace = self._workspace(Method.of(descent))
+        batch = descent.batch_size if descent.batch_size <= BLOCK else None
+        workspace = self._workspace(Method(batch, bool(descent.momentum), bool(descent.weight_decay)))
         moving = {name: arrays[name] for name in self.plan.parameters}
         moving |= {velocity(name): value for name, value in velocities.items() if descent.momentum}
         losses = np.empty(passes)

@@ -43,7 +43,8 @@ def fused(
         if isinstance(statement, Repeat):
             outside = {*kept, *readers(result[:n] + result[n + 1 :])}
             result[n] = replace(statement, body=fused(statement.body, outside, held | {statement.axis}))
-    counts, n = readers(result), 0
+    counts, writers, n = readers(result), Counter(nest.target.array for nest, _ in nests_in(result)), 0
+    kept = {*kept, *(name for name in writers if writers[name] > 1)}
     while n < len(result):
         source = result[n]
         if isinstance(source, Nest) and source.target.array not in kept:

@@ -10,8 +10,9 @@ from symbp.training.compiled.layout import Layout
 from symbp.training.compiled.loops import Loops, Point, Spot
 from symbp.training.compiled.nests import Read
 from symbp.training.compiled.processor import Vectors
-from symbp.training.compiled.programs import COUNT, DECAY, LOSS, MOMENTUM, Program
-from symbp.training.plan import SCALE
+from symbp.training.compiled.programs import COUNT, LOSS, Program
+from symbp.training.compiled.updates import DECAY, MOMENTUM
+from symbp.training.plan import BATCH, SCALE
 
 NAME = "symbp_kernel"
 
@@ -20,9 +21,9 @@ DATA = Value("%data", "ptr")  # the address of each of the program's data arrays
 RESULT = Value("%result", "ptr")  # each pass's loss, or the predictions
 ORDER = Value("%order", "ptr")  # the samples of each pass; if null, they are FIRST, FIRST + 1, ...
 STOP = Value("%stop", "ptr")  # a flag by which another thread may cut a large batch short
-FIRST, SAMPLES, PASSES, BATCH = (Value(f"%{name}", INDEX) for name in ("first", "samples", "passes", "batch"))
+FIRST, SAMPLES, PASSES, SIZE = (Value(f"%{name}", INDEX) for name in ("first", "samples", "passes", "size"))
 RATE, INERTIA, SHRINKAGE = (Value(f"%{name}", "double") for name in ("rate", "momentum", "decay"))
-ARGUMENTS = (WORKSPACE, DATA, RESULT, STOP, ORDER, FIRST, SAMPLES, PASSES, BATCH, RATE, INERTIA, SHRINKAGE)
+ARGUMENTS = (WORKSPACE, DATA, RESULT, STOP, ORDER, FIRST, SAMPLES, PASSES, SIZE, RATE, INERTIA, SHRINKAGE)
 
 C_TYPES = {"ptr": ctypes.c_void_p, INDEX: ctypes.c_int64, "double": ctypes.c_double}
 Signature = ctypes.CFUNCTYPE(None, *(C_TYPES[argument.element] for argument in ARGUMENTS))
@@ -48,8 +49,8 @@ class _Kernel:
         a = self.a
         self._copy_locals(inwards=True)
         if self.program.method:
-            self._set(MOMENTUM, INERTIA)
-            self._set(DECAY, a.multiply(a.multiply(RATE, -1), SHRINKAGE))
+            self._set(MOMENTUM.array, INERTIA)
+            self._set(DECAY.array, a.multiply(a.multiply(RATE, -1), SHRINKAGE))
             a.loop(PASSES, 1, self._pass, [constant(0, "double")])
             self._copy_locals(inwards=False)
         else:
@@ -70,7 +71,7 @@ class _Kernel:
             self.loops.run(self.program.finish, {})
             return [total]
 
-        step = self.program.samples.length if method.batch else BATCH
+        step = self.program.samples.length if method.batch else SIZE
         # Once a loss is not finite the remaining passes visit no sample, and inherit it.
         sound = a.compare("olt", a.intrinsic("fabs", carried[0]), inf)
         start = a.select(sound, constant(0, "double"), nan)
@@ -111,6 +112,8 @@ class _Kernel:
 
         self.loops.each([program.samples], {}, fetch)
         self._set(LOSS, constant(-0.0, "double"))
+        singly = program.method and program.method.batch == 1
+        self._set(BATCH.name, constant(1, "double") if singly else a.convert("sitofp", count, "double"))
         self.loops.run(program.block, {})
         if program.output:
             self.loops.each([program.samples], {}, deliver)

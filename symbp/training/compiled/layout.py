@@ -11,7 +11,8 @@ from math import prod
 
 from symbp.training.compiled.nests import Axis, Lookup, Read, accesses
 from symbp.training.compiled.processor import Vectors
-from symbp.training.compiled.programs import Program, pending, velocity
+from symbp.training.compiled.programs import Program
+from symbp.training.compiled.updates import companions
 from symbp.training.compiled.tiling import MOST_ROWS, tiling
 
 # An array of at most this many vectors is a local variable, which LLVM can keep in registers.
@@ -57,17 +58,18 @@ def _contiguous_axes(
     """The last axis, except where another makes the nests that touch the array cheaper."""
     choices = {name: [n for n, axis in enumerate(axes) if axis.length != 1] for name, axes in arrays.items()}
     chosen = {name: max(options, default=0) for name, options in choices.items()}
+    followers = {companion for read in program.state for companion in companions(read.array)}
     nests = [
         (nest, held, {nest.target.array, *(a.array for a in accesses(nest.value))})
         for nest, held in program.nests()
     ]
     for name, axes in sorted(arrays.items(), key=lambda item: Read(*item) not in program.state):
         options = [n for n in choices[name] if not axes[n].limit]
-        if len(options) < 2 or name.startswith("#") or any(name == read.array for read in program.data):
+        if len(options) < 2 or name in followers or any(name == read.array for read in program.data):
             continue
         if program.output and name == program.output.array:
             continue
-        group = {name, velocity(name), pending(name)}
+        group = {name, *companions(name)}
         cycles = {}
         for n in reversed(options):
             trial = chosen | dict.fromkeys(group, n)

@@ -95,7 +95,7 @@ class Lowering:
         if expr in operands:
             return operands[expr]
         if isinstance(expr, Size):
-            return float(self.sizes[expr.name])
+            return Read(BATCH.name) if expr == BATCH else float(self.sizes[expr.name])
         if expr.is_Atom:
             return float(expr)
 

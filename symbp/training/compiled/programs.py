@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from symbp.training.backend import Descent
-from symbp.training.compiled.delay import Delay, delays
+from symbp.training.compiled.delay import Delay, Delayed, delays
 from symbp.training.compiled.fusion import fused, readers
 from symbp.training.compiled.lowering import Lowering
 from symbp.training.compiled.nests import (
@@ -25,29 +24,16 @@ from symbp.training.compiled.nests import (
     op,
     transformed,
 )
-from symbp.training.plan import SAMPLE, Loop, Plan
+from symbp.training.compiled.updates import Method, pending, velocity
+from symbp.training.plan import SAMPLE, Contract, Loop, Plan
 
-# Scalars that the loop over batches shares with the nests. DECAY is −learning_rate · weight_decay.
-LOSS, MOMENTUM, DECAY = "#loss", "#momentum", "#decay"
+# The scalar in which a block adds up its losses.
+LOSS = "#loss"
 # The run-time number of samples in the block.
 COUNT = "#count"
 
 # Larger batches go through in blocks, which keeps their arrays in the processor's cache.
-BLOCK = 96
-
-
-@dataclass(frozen=True)
-class Method:
-    """What the code depends on in a `Descent`. A batch of None is any that is larger than a block."""
-
-    batch: int | None
-    momentum: bool
-    decay: bool
-
-    @staticmethod
-    def of(descent: Descent) -> Method:
-        batch = descent.batch_size if descent.batch_size <= BLOCK else None
-        return Method(batch, bool(descent.momentum), bool(descent.weight_decay))
+BLOCK = 256
 
 
 @dataclass(frozen=True)
@@ -69,15 +55,6 @@ class Program:
         return "\n".join(map(str, self.block + self.finish))
 
 
-def velocity(parameter: str) -> str:
-    return f"#velocity {parameter}"
-
-
-def pending(parameter: str) -> str:
-    """The array in which a large batch's blocks add up their steps."""
-    return f"#pending {parameter}"
-
-
 def prediction_program(plan: Plan, sizes: Mapping[str, int]) -> Program:
     assert plan.output is not None
     lowering = Lowering(plan, sizes, _sample_axis(BLOCK))
@@ -92,18 +69,18 @@ def training_program(plan: Plan, sizes: Mapping[str, int], method: Method, lanes
     lowering = Lowering(plan, sizes, _sample_axis(method.batch or BLOCK))
     parameters = [lowering.whole(name) for name in plan.parameters]
     finish: list[Statement] = []
-    if method == Method(1, False, False) and (found := delays(lowering, lanes)):
+    if method.batch == 1 and (found := delays(lowering, lanes)):
         lowering = replace(lowering, samples=_sample_axis(max(delay.samples for delay in found)))
-        block = _sample_by_sample(lowering, found)
+        block = _sample_by_sample(lowering, found, method)
     else:
         block = [*lowering.statements(plan.training_steps), _add_loss(lowering)]
         for p in parameters:
             if method.batch:
-                block += _update(p, _step(lowering, p), method)
+                block += method.update(p, _step(lowering, p))
             else:
                 total = Read(pending(p.array), p.axes)
                 block.append(Nest(total, op("add", total, _step(lowering, p))))
-                finish += [*_update(p, total, method), Nest(total, 0.0)]
+                finish += [*method.update(p, total), Nest(total, 0.0)]
     state = parameters + [Read(velocity(p.array), p.axes) for p in parameters if method.momentum]
     kept = {LOSS, *(read.array for read in state), *map(pending, plan.parameters)}
     state += map(lowering.whole, plan.constants)
@@ -127,35 +104,24 @@ def _step(lowering: Lowering, parameter: Read) -> Term:
     return op("multiply", float(gradient.factor), Read(gradient.name, parameter.axes))
 
 
-def _update(parameter: Read, step: Term, method: Method) -> list[Nest]:
-    if method.decay:
-        step = op("add", step, op("multiply", Read(DECAY), parameter))
-    if not method.momentum:
-        return [Nest(parameter, op("add", parameter, step))]
-    moving = Read(velocity(parameter.array), parameter.axes)
-    return [
-        Nest(moving, op("add", op("multiply", Read(MOMENTUM), moving), step)),
-        Nest(parameter, op("add", parameter, moving)),
-    ]
-
-
-def _sample_by_sample(lowering: Lowering, found: list[Delay]) -> list[Statement]:
+def _sample_by_sample(lowering: Lowering, found: list[Delay], method: Method) -> list[Statement]:
     """An update after each sample of a block, except that the delayed parameters move once, at its end."""
     plan, samples = lowering.plan, lowering.samples
-    forward = {delay.forward.out.name: delay for delay in found}
-    postponed = {delay.gradient.out.name for delay in found}
+    delayed = {delay.forward: Delayed(delay, lowering, method) for delay in found}
+    postponed = {delay.gradient for delay in found}
     each: list[Statement] = []
     for step in plan.training_steps:
-        if not isinstance(step, Loop) and step.out.name in forward:
-            each.append(forward[step.out.name].corrected(lowering))
+        if isinstance(step, Contract) and step in delayed:
+            each.append(delayed[step].forward())
         elif isinstance(step, Loop) or step.out.name not in postponed:
             each += transformed(lowering.statements([step]), lambda term: _for_one(term, samples))
     each.append(_add_loss(lowering))
-    before = [nest for delay in found for nest in delay.ahead(lowering)]
-    after = list(lowering.statements(delay.gradient for delay in found))
     for parameter in map(lowering.whole, plan.parameters):
-        update = _update(parameter, _step(lowering, parameter), Method(1, False, False))
-        (after if plan.gradients[parameter.array].name in postponed else each).extend(update)
+        if plan.gradients[parameter.array].name not in postponed:
+            each += method.update(parameter, _step(lowering, parameter))
+    each += [nest for parameter in delayed.values() for nest in parameter.after_sample()]
+    before = [nest for parameter in delayed.values() for nest in parameter.before_block()]
+    after = [nest for parameter in delayed.values() for nest in parameter.after_block()]
     # An array that never leaves the loop needs room for one sample only, and so may live in registers.
     local = {nest.target.array for nest, _ in nests_in(each)} - set(readers(after))
     local -= {a.array for nest, _ in nests_in(each) for a in accesses(nest.value) if isinstance(a, Lookup)}
