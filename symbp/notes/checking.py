@@ -1,0 +1,89 @@
+"""`check`: from a file of notes to a report."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from symbp import networks
+from symbp.network import Network
+from symbp.notes import borrowing
+from symbp.notes.definitions import candidate
+from symbp.notes.equations import GIVEN, NOTES, Notes, Text, gather
+from symbp.notes.naming import settle_names
+from symbp.notes.reporting import Reporter
+from symbp.notes.review import Review
+from symbp.notes.scopes import Assembler, Scope
+from symbp.notes.splitting import Splitter, Stretch
+from symbp.notes.syntax import SUFFIXES, Document, join_words, read_file, read_given, read_text
+from symbp.notes.terms import refs
+from symbp.results import FileReport
+
+Source = str | os.PathLike[str]
+
+
+def check(notes: Source, network: Source | Network | None = None, given: str | Iterable[str] = ()) -> FileReport:
+    """Judge every `=` in a file of notes, or in a text.
+
+    `network` fills in the definitions that the notes lack: a built-in's name, another file, a `Network`, or
+    "none". By default a built-in does, if the notes are plainly written in its notation. `given` are
+    definitions in LaTeX, or plain statements such as "f is the sigmoid"; they win over the notes.
+    """
+    document = open_notes(notes)
+    reporter = Reporter(document)
+    for scope, stretch, whole in read_models(document, network, given):
+        reporter.add(Review(scope, whole), stretch)
+    return reporter.report()
+
+
+def open_notes(notes: Source) -> Document:
+    """A string is the notes themselves if it has math or several lines, unless a file has that name."""
+    if isinstance(notes, str) and notes != "-":
+        named = "\n" not in notes and (Path(notes).suffix.lower() in SUFFIXES or not set(notes) & set("$=\\"))
+        if not notes or not (named or ("\n" not in notes and os.path.isfile(notes))):
+            return read_text(notes)
+    return read_file(notes)
+
+
+def read_models(
+    document: Document, network: Source | Network | None, given: str | Iterable[str]
+) -> list[tuple[Scope, Stretch, Notes]]:
+    givens = [read_given(text) for text in ([given] if isinstance(given, str) else given)]
+    texts = [Text(join_words(document, *givens))]
+    texts += [Text(join_words(g, document), GIVEN) for g in givens]
+    texts += [Text(join_words(g.document, document), GIVEN, g.position) for g in document.givens]
+    match = None
+    if network is None:
+        notes = _read(texts)
+        match = borrowing.best_match(notes.equations) if _has_gaps(notes) else None
+        if match is not None:
+            notes = _read([*texts, borrowing.as_text(match.network)])
+    else:
+        notes = _read(texts if network == "none" else [*texts, borrowing.as_text(networks.load(network))])
+    assembler = Assembler(notes)
+    stretches = Splitter(assembler).stretches()
+
+    def borrows(stretch: Stretch) -> bool:
+        if match is not None:
+            return len(stretches) == 1 or match.share(stretch.equations) > 0
+        return network not in (None, "none")
+
+    return [(assembler.scope(s.equations, borrows(s), s.span), s, notes) for s in stretches]
+
+
+def _read(texts: Sequence[Text]) -> Notes:
+    notes = gather(texts)
+    settle_names(notes)
+    return notes
+
+
+def _has_gaps(notes: Notes) -> bool:
+    """Whether the notes use a quantity with indices, or a function, that none of their definitions names."""
+    definitions = [d for e in notes.equations if (d := candidate(e))]
+    forward = [d for d in definitions if not d.backward and d.name[0] != "Δ"]
+    known = {name for d in forward for name in (d.name, *d.reads)} | {d.name for d in definitions}
+    used = [ref for e in notes.equations if e.origin == NOTES for side in (e.left, e.right) for ref in refs(side)]
+    read = {name for d in forward for name in d.reads}
+    dangling = [d for d in forward if d.name not in read and not d.parameters]
+    return len(dangling) > 1 or any(ref.indices and ref.name not in known for ref in used) or "f" in read - {d.name for d in forward}

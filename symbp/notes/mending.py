@@ -1,0 +1,118 @@
+"""The words and the proved repair for a refuted step."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import sympy
+from sympy import Expr
+
+from symbp.explain.repair import diagnose
+from symbp.network import Claim
+from symbp.notes import partials
+from symbp.notes.claims import Lowered, Sides
+from symbp.notes.definitions import closure
+from symbp.notes.judging import Finding, Judge
+from symbp.notes.syntax import tree
+from symbp.notes.syntax.tree import JUXTAPOSED, Node, map_children, walk
+from symbp.notes.terms import Transposed, bare, names, refs
+from symbp.render.matrix import matrix_tex
+from symbp.render.tex import tex
+
+MAX_EDITS = 60
+
+
+def show(lowered: Lowered, expr: Expr) -> str:
+    """`expr` in the notation of the step."""
+    raised = matrix_tex(lowered.network, expr, lowered.axes, lowered.rows) if lowered.arrays else None
+    return raised or tex(expr, lowered.network)
+
+
+def explain(judge: Judge, finding: Finding) -> None:
+    """Say what is wrong with a step that has a counterexample, and repair it."""
+    lowered = finding.lowered
+    assert lowered is not None
+    claim = partials.held(lowered.network, lowered.claim, finding.direct, judge.losses)
+    diagnosis = diagnose(lowered.network, claim, matrix=lowered.arrays, rows=lowered.rows)
+    finding.kind, finding.reason = diagnosis.kind, diagnosis.words
+    if diagnosis.repaired is not None:
+        finding.suggestion = show(lowered, diagnosis.repaired)
+
+
+def mend_shapes(judge: Judge, sides: Sides, finding: Finding) -> Finding:
+    """Shapes that cannot agree refute a step if the notes fix them, or if a transpose or a swap proves it."""
+    edits = [(replace(sides, right=right), words) for right, words in islice(_edits(sides.right), MAX_EDITS)]
+    for edited, words in edits:
+        mended = judge.attempt(edited)
+        if mended.verdict == "proved" and mended.lowered is not None:
+            suggestion = show(mended.lowered, mended.lowered.claim.right)
+            return replace(finding, reason=f"{finding.reason}: {words}", advice="", suggestion=suggestion)
+    for left, words in islice(_edits(sides.left), MAX_EDITS):
+        if judge.attempt(replace(sides, left=left)).verdict == "proved" and not isinstance(left, Transposed):
+            return replace(finding, reason=f"{finding.reason}: on the left, {words}", advice="")
+    if not _are_fixed(judge, sides):
+        return replace(finding, verdict="undecided", reason=f"with the shapes inferred, {finding.reason}", kind="")
+    return replace(finding, advice="", suggestion=_afresh(judge, sides))
+
+
+def _are_fixed(judge: Judge, sides: Sides) -> bool:
+    """Whether every shape in the step is declared, or follows from those that are."""
+    model = judge.model
+    left, right = model.expand(sides.left), model.expand(sides.right)
+    used = closure([*names(left), *names(right)], model.definitions)
+    if any(isinstance(p, tree.Derivative) and bare(p.of) != model.scope.loss and not _is_scalar(judge, p.of) for s in (left, right) for p in walk(s)):
+        return False
+    if used & {*model.gaps, *model.doubts} or not model.table.survey.matrices:
+        return False
+    known = all(model.table.known(ref.name) or ref.name in model.words.sizes or ref.name in ("I", "e") for side in (left, right) for ref in refs(side))
+    return known and not any(model.table.signatures[name].guessed for name in used if model.table.known(name))
+
+
+def _is_scalar(judge: Judge, node: Node) -> bool:
+    first = next(judge.readings(Sides(node, node)), None)
+    return isinstance(first, Lowered) and not first.axes
+
+
+def _afresh(judge: Judge, sides: Sides) -> str | None:
+    """A proved right side for the left one."""
+    lowered = next(judge.readings(replace(sides, right=sides.left)), None)
+    if not isinstance(lowered, Lowered):
+        return None
+    claim = Claim(lowered.claim.left, sympy.nan, lowered.claim.ranges, lowered.claim.conditions)
+    repaired = diagnose(lowered.network, claim, matrix=True, rows=lowered.rows).repaired
+    return None if repaired is None else show(lowered, repaired)
+
+
+def _toggled(node: Node) -> Node:
+    return node.body if isinstance(node, Transposed) else Transposed(node)
+
+
+def _edits(side: Node) -> Iterator[tuple[Node, str]]:
+    """`side` with one transpose more or less, with two factors swapped, or with both."""
+    products = [part for part in walk(side) if isinstance(part, tree.Product)]
+    for product in products:
+        for n, factor in enumerate(product.factors):
+            if refs(factor):
+                words = "a transpose is in excess" if isinstance(factor, Transposed) else "a transpose is missing"
+                yield _swap(side, product, _with(product, {n: _toggled(factor)})), words
+    if isinstance(side, Transposed) or not isinstance(side, tree.Derivative):
+        yield _toggled(side), "the whole side is transposed"
+    for product in products:
+        for n, operator in enumerate(product.operators):
+            a, b = product.factors[n : n + 2]
+            if operator in (*JUXTAPOSED, "cdot", "times", "@", ".", "*") and refs(a) and refs(b):
+                yield _swap(side, product, _with(product, {n: b, n + 1: a})), "the factors are in the wrong order"
+                words = "the factors are in the wrong order, and so is a transpose"
+                for x, y in ((_toggled(b), a), (b, _toggled(a)), (_toggled(b), _toggled(a))):
+                    yield _swap(side, product, _with(product, {n: x, n + 1: y})), words
+                yield _swap(side, product, _with(product, {n: _toggled(a), n + 1: _toggled(b)})), "the wrong factor is transposed"
+
+
+def _with(product: tree.Product, factors: dict[int, Node]) -> Node:
+    return replace(product, factors=tuple(factors.get(n, factor) for n, factor in enumerate(product.factors)))
+
+
+def _swap(node: Node, old: Node, new: Node) -> Node:
+    return new if node is old else map_children(node, lambda child: _swap(child, old, new))

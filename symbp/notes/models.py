@@ -1,0 +1,321 @@
+"""One model: its definitions, lowered in order into a `Network`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from graphlib import CycleError, TopologicalSorter
+
+import sympy
+from sympy import Expr, S
+
+from symbp.errors import DefinitionError
+from symbp.network import Apply, Assumption, Function, Network
+from symbp.notes import calls
+from symbp.notes.axes import Axes, Known, placeholder
+from symbp.notes.context import declare, layout_of, new_table, vocabulary
+from symbp.notes.definitions import Definition, closure
+from symbp.notes.emission import Body, Emitter, close_axes
+from symbp.notes.lowering import Lowering, Slot
+from symbp.notes.readings import Doubt, Layout, Reading, each_reading
+from symbp.notes.scopes import Scope, name_of
+from symbp.notes.signatures import Table
+from symbp.notes.symbols import LOSS_LETTERS
+from symbp.notes.syntax import tree
+from symbp.notes.syntax.tree import Node, Slip, walk
+from symbp.notes.templates import Templates
+from symbp.notes.terms import NotUnderstood, Ref, Shorthand, bare, letters, names, refs, stepped, unnamed
+from symbp.notes.values import Mismatch, Value, constant
+
+_PROPERTIES = {
+    "one-hot": ("binary", "sums to one"),
+    "distribution": ("sums to one",),
+    "binary": ("binary",),
+    "positive": ("positive",),
+    "symmetric": ("symmetric",),
+}
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A definition that could not be read. If `bounded`, it is some function of the names that it mentions."""
+
+    definition: Definition
+    error: NotUnderstood
+    bounded: bool
+
+
+class Model:
+    """A scope with its meaning. A loss that the notes leave open is any function of `assumed`."""
+
+    def __init__(self, scope: Scope, layout: Layout | None = None) -> None:
+        self.scope = scope
+        self.templates = Templates(scope.definitions)
+        self.claims = [self.expand(side) for e in scope.equations if e not in scope.settled for side in (e.left, e.right)]
+        self.definitions = self._needed()
+        self.layout = layout or layout_of(scope)
+        self.table = new_table(scope, self.definitions, self.claims, Axes())
+        self.words = vocabulary(scope, self.definitions, self.templates.functions)
+        self.bodies: dict[str, Body] = {}
+        self.gaps: dict[str, Gap] = {}
+        self.doubts: dict[str, Doubt] = {}
+        self.slips: list[Slip] = []
+        self.assumed: list[Ref] = []
+        self.backward = self._backward()
+        declare(self.table, self.words, scope.declarations, self.claims + [d.body for d in self.definitions.values()])
+        order = self._order()
+        for name in order:
+            if name not in self.backward:
+                self._define(self.definitions[name])
+        self._define_in_words()
+        close_axes(self.table, self.words, scope, self.claims)
+        for name in order:
+            if name in self.backward:
+                self._define(self.definitions[name])
+        self.network = self._network()
+
+    def expand(self, node: Node) -> Node:
+        return self.templates.expand(node)
+
+    def lowering(self, reading: Reading, sides: Iterable[Node]) -> Lowering:
+        return Lowering(self.table, self.words, reading, list(sides), defining=True)
+
+    def _needed(self) -> dict[str, Definition]:
+        """The definitions with their calls written out; one with arguments only if it is used by its name."""
+        found = {n: replace(d, body=self.expand(d.body)) for n, d in self.scope.definitions.items()}
+        for name in self.templates.functions:
+            found[name] = self.scope.definitions[name]
+        roots = [name for name, d in found.items() if not d.parameters or name in self.templates.functions]
+        roots += [name for side in self.claims for name in names(side)]
+        used = closure([*roots, *([self.scope.loss.name] if self.scope.loss else [])], found)
+        return {name: definition for name, definition in found.items() if name in used}
+
+    def _backward(self) -> set[str]:
+        found = {name for name, d in self.definitions.items() if d.backward}
+        while more := {n for n, d in self.definitions.items() if n not in found and found & set(d.reads)}:
+            found |= more
+        return found
+
+    def _order(self) -> list[str]:
+        graph = {name: [n for n in d.reads_now if n in self.definitions] for name, d in self.definitions.items()}
+        try:
+            return list(TopologicalSorter(graph).static_order())
+        except CycleError:
+            return list(graph)
+
+    def _define(self, definition: Definition) -> None:
+        lower = self._function if definition.name in self.templates.functions else self._quantity
+        errors = []
+        for reading, outcome in each_reading(partial(self._attempt, partial(lower, definition)), self.layout):
+            if outcome is None:
+                self.slips += reading.slips
+                if reading.doubts:
+                    self.doubts[definition.name] = reading.doubts[0]
+                return
+            errors.append(outcome)
+        self._leave_open(definition, errors[0])
+
+    def _attempt(self, lower: Callable[[Reading], None], reading: Reading) -> None:
+        """Lower a definition; if this reading fails, it leaves no trace."""
+        table = self.table
+        before = dict(table.axes.bound), dict(table.signatures), list(table.spans), list(table.axes.postponed)
+        try:
+            lower(reading)
+        except NotUnderstood:
+            table.axes.bound, table.signatures, table.spans, table.axes.postponed = before
+            raise
+
+    def _function(self, definition: Definition, reading: Reading) -> None:
+        low = self.lowering(reading, [definition.body])
+        symbols = [sympy.Symbol(p.name.lstrip("#")) for p in definition.parameters]
+        low.parameters = {p: constant(s) for p, s in zip(definition.parameters, symbols, strict=True)}
+        body = low.matrix(definition.body)
+        if body.rank or len(set(symbols)) < len(symbols):
+            raise NotUnderstood(f"{definition.head.tex} is no function of numbers", "define it entry by entry")
+        tex = definition.head.template(False, 0)
+        self.words.functions[definition.name] = Function(definition.name, tuple(symbols), body.expr, tex)
+
+    def _quantity(self, definition: Definition, reading: Reading) -> None:
+        head, table = definition.head, self.table
+        low = self._opened(definition, reading)
+        like = low.matrix(head) if table.known(head.name) else None
+        is_loss = head.style.letter in LOSS_LETTERS and (head == self.scope.loss or bool(head.scripts))
+        value = low.matrix(definition.body, like or (constant(S.One) if is_loss else None))
+        if value.rank and head == self.scope.loss:
+            raise Mismatch(f"the loss would be {low.algebra.describe(value)}")
+        extra = [letter for letter in low.free if letter not in low.own]
+        if not table.known(head.name):
+            self._register(head, extra, value)
+        elif set(extra) - {table.signatures[head.name].label}:
+            raise NotUnderstood(f"the index ${extra[0]}$ is free on its right side only", "sum over it, or write it on the left")
+        doubts = list(reading.doubts) if not extra else []
+        entry = low.matrix(head)
+        reading.doubts = doubts
+        self.bodies[head.name] = Body(low, entry, self._fitted(low, entry, value), self._pieces(definition))
+
+    def _opened(self, definition: Definition, reading: Reading) -> Lowering:
+        """A lowering in which the indices of the left side are in scope, over the ranges written beside it."""
+        low = self.lowering(reading, [definition.head, definition.body])
+        ranges = {letters(c.index)[0]: c for c in definition.equation.conditions if isinstance(c, tree.Range) and letters(c.index)}
+        for letter, shift in filter(None, map(stepped, definition.head.scripts)):
+            if letter[0].isupper():
+                continue
+            index = placeholder(letter)
+            low.own.add(letter)
+            low.free[letter] = slot = Slot(index, self.table.axes.open(), index - shift)
+            if (r := ranges.get(letter)) and r.last is not None:
+                ends = [low.index(end, True) + shift for end in (r.first, r.last)]
+                self.table.axes.unify(slot.axis, Known(*ends))
+        return low
+
+    def _register(self, head: Ref, extra: list[str], value: Value) -> None:
+        label = self.table.label_of(head)
+        if head.label is None:
+            label = label if label in extra else extra[0] if label and len(extra) == 1 else None
+        implied = tuple(letter for letter in extra if letter != label)
+        signature = self.table.new(head, label, len(implied) + len(head.indices) + value.rank - _slices(head))
+        signature.implied = implied
+        if value.rank == 1:
+            signature.row, signature.loose = value.shape[0] is None, value.loose
+        self.table.signatures[head.name] = signature
+
+    def _fitted(self, low: Lowering, entry: Value, value: Value) -> Value:
+        if not value.rank:
+            return Value(entry.shape, lambda i, j: value.expr)
+        for option in (value, value.flipped()) if value.rank == 1 else (value,):
+            if low.algebra.agree(entry.shape, option.shape):
+                return option
+        raise Mismatch(f"its left side is {low.algebra.describe(entry)}, its right side {low.algebra.describe(value)}")
+
+    def _pieces(self, definition: Definition) -> list[Body]:
+        found = []
+        for piece in self.scope.pieces.get(definition.name, ()):
+            body = self.expand(piece.body)
+            low = self._opened(replace(piece, body=body), Reading())
+            entry = low.matrix(piece.head)
+            found.append(Body(low, entry, self._fitted(low, entry, low.matrix(body, entry)), []))
+        return found
+
+    def _leave_open(self, definition: Definition, error: NotUnderstood) -> None:
+        """An unread definition still tells, if all its symbols were read, what the quantity depends on."""
+        name = definition.name
+        if name in self.templates.functions:
+            self.words.general.add(name)
+        sources = [ref for ref in refs(definition.body) if ref.name not in ("e", "pi", *self.words.sizes)]
+        bounded = bool(sources) and not any(isinstance(part, tree.Unread) for part in walk(definition.body))
+        bounded = bounded and name not in {*self.templates.functions, *self.backward} and not any(r.label for r in sources)
+        self.gaps[name] = Gap(definition, error, bounded and self._abstract(definition.head, sources))
+
+    def _abstract(self, head: Ref, sources: list[Ref]) -> bool:
+        """Define `head` as any smooth function of `sources`. An index that is a size picks that entry alone."""
+
+        def lower(reading: Reading) -> None:
+            low = self.lowering(reading, [head])
+            loss = head == self.scope.loss or head.style.letter in LOSS_LETTERS
+            entry = low.matrix(head, constant(S.One) if loss else None)
+            arguments = [self._argument(low, ref) for ref in {(r.name, _last(r)): r for r in sources}.values()]
+
+            def at(*ix: Expr | None) -> Expr:
+                return Apply(head.name, (), *(make() for make in arguments), *entry.at(*ix).indices)
+
+            self.words.general.add(head.name)
+            self.bodies[head.name] = Body(low, entry, Value(entry.shape, at), [])
+
+        return next(each_reading(partial(self._attempt, lower), self.layout))[1] is None
+
+    def _argument(self, low: Lowering, ref: Ref) -> Callable[[], Expr]:
+        signature = self.table.signature(ref, None)
+        first = low.index(last) if (last := _last(ref)) else None
+        return lambda: calls.everything(low, signature, first)
+
+    def _define_in_words(self) -> None:
+        """"L is some function of y"; and a loss of which nothing is said is any function of the model's outputs."""
+        for fact in self.scope.facts:
+            sources = [ref for node in fact.objects for ref in refs(node)]
+            for head in filter(None, map(name_of, fact.subjects if fact.kind == "depends" else ())):
+                if head.name not in {*self.bodies, *self.definitions} and sources and not fact.negated:
+                    if any(head.name in names(side) for side in self.claims) or head == self.scope.loss:
+                        self._abstract(unnamed(head), [r for r in sources if r.name != head.name])
+        loss = self.scope.loss
+        if loss is not None and loss.name not in {*self.bodies, *self.definitions}:
+            self.assumed = self._outputs(loss)
+            if not self.assumed or not self._abstract(loss, self.assumed):
+                self.assumed = []
+
+    def _outputs(self, loss: Ref) -> list[Ref]:
+        """The last of the quantities that the loss is differentiated by."""
+        sides = [*self.claims, *(d.body for d in self.definitions.values() if d.backward)]
+        found: dict[str, list[Ref]] = {}
+        for part in (part for side in sides for part in walk(side)):
+            if isinstance(part, Shorthand) or (isinstance(part, tree.Derivative) and bare(part.of) == loss):
+                for ref in refs(part.body if isinstance(part, Shorthand) else part.by[0]):
+                    found.setdefault(ref.name, []).append(ref)
+        known = [name for name in found if self.table.known(name) and name != loss.name]
+        above = {name: closure([name], self.definitions) for name in known}
+        last = [n for n in known if not any(n in above[m] and m not in above[n] for m in known)]
+        looped = [n for n in last if any(n in closure(self.definitions[m].reads, self.definitions) for m in last if m in self.definitions)]
+        layered = any(s.label and n not in self.definitions and s.ref.style.letter in "Ww" for n, s in self.table.signatures.items())
+        if not looped:
+            return [replace(found[name][0], label=None, indices=()) for name in last]
+        top = max(looped, key=self._order().index)
+        letter = self.table.signatures[top].label
+        final = tree.Symbol("L") if layered and letter else None
+        return [replace(found[name][0], label=final if name == top else None, indices=()) for name in last if name == top or name not in looped]
+
+    def _network(self) -> Network:
+        close_axes(self.table, self.words, self.scope, self.claims)
+        while True:
+            network = Network("notes")
+            emitter = Emitter(self.table, self.words, network)
+            culprit = None
+            try:
+                for name, signature in self.table.signatures.items():
+                    culprit = name
+                    emitter.quantity(signature, self.bodies.get(name))
+                culprit = None
+                emitter.finish()
+                network.graph  # noqa: B018 (raises for a cycle)
+            except (DefinitionError, NotUnderstood) as error:
+                self._drop(culprit or self._in_cycle(), str(error))
+                continue
+            loss = self.scope.loss
+            network.loss_name = loss.name if loss and loss.name in self.bodies else None
+            network.assumptions = list(dict.fromkeys(self.assumptions(network, self.table)))
+            return network
+
+    def _in_cycle(self) -> str:
+        looped = [n for n in self.bodies if n in self.definitions and n in closure(self.definitions[n].reads, self.definitions)]
+        return (looped or list(self.bodies))[-1]
+
+    def _drop(self, name: str, reason: str) -> None:
+        if name not in self.bodies:
+            raise DefinitionError(reason)
+        del self.bodies[name]
+        if name in self.definitions:
+            advice = "let each definition use only earlier quantities, or earlier steps"
+            self.gaps[name] = Gap(self.definitions[name], NotUnderstood(reason, advice), False)
+
+    def assumptions(self, network: Network, table: Table) -> Iterable[Assumption]:
+        for value, properties in _PROPERTIES.items():
+            for ref in self.scope.said("property", value):
+                quantity = network.quantities.get(ref.name)
+                needs = {"symmetric": 2, "one-hot": 1, "distribution": 1}.get(value, 0)
+                if quantity is not None and quantity.body is None and ref.name in table.signatures and table.signatures[ref.name].rank >= needs:
+                    axis = -2 if needs == 1 and table.signatures[ref.name].whole == 2 and self.samples_in_columns else -1
+                    yield from (Assumption(ref.name, p, axis) for p in properties)  # type: ignore[arg-type]
+
+    @property
+    def samples_in_columns(self) -> bool:
+        """Whether each column of a matrix of labels is one sample."""
+        return self.words.softmax == "column" or (self.words.softmax is None and self.table.survey.columns)
+
+
+def _slices(head: Ref) -> int:
+    return sum(isinstance(index, tree.Dots) for index in head.indices)
+
+
+def _last(ref: Ref) -> Node | None:
+    """The size that picks one layer or step, as in `a^L`."""
+    first = ref.scripts[0] if ref.scripts else None
+    return first if isinstance(first, tree.Symbol) and first.name[0].isupper() else None

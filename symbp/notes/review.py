@@ -1,0 +1,160 @@
+"""All the steps of one model, and the verdicts that turn on its other steps: layouts, direct derivatives, rivals."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from symbp.notes import partials
+from symbp.notes.definitions import Definition, closure, is_assignment, is_listing, is_value
+from symbp.notes.equations import Equation, Notes
+from symbp.notes.ignorance import Footing
+from symbp.notes.judging import Finding, Judge, sides_of, undecided
+from symbp.notes.mending import explain, mend_shapes
+from symbp.notes.models import Model
+from symbp.notes.numbers import Arithmetic
+from symbp.notes.readings import LAYOUTS, NUMERATOR, ROWS, Doubt, Layout
+from symbp.notes.scopes import Scope
+from symbp.notes.syntax import tree
+from symbp.notes.syntax.tree import walk
+from symbp.notes.terms import has_derivative, names
+
+
+class Review:
+    """`findings` has one for each equation of the scope that is not skipped."""
+
+    def __init__(self, scope: Scope, notes: Notes) -> None:
+        self.scope, self.notes = scope, notes
+        self.model = Model(scope)
+        self.judge = Judge(self.model)
+        self.arithmetic = Arithmetic(self.model)
+        self.chains: dict[int, list[Equation]] = defaultdict(list)
+        for equation in scope.equations:
+            self.chains[equation.chain].append(equation)
+        self.findings: dict[Equation, Finding] = {}
+        for chain in self.chains.values():
+            self._judge_chain(chain)
+        self._other_layouts()
+        self._rivals()
+        self._direct_derivatives()
+        for equation, finding in self.findings.items():
+            if finding.verdict == "refuted" and finding.kind == "shape":
+                self.findings[equation] = mend_shapes(self.judge, sides_of(equation), finding)
+            elif finding.verdict == "refuted" and not finding.reason:
+                explain(self.judge, finding)
+
+    def _judge_chain(self, chain: list[Equation]) -> None:
+        backward = self.model.backward
+        sides = [side for equation in chain for side in (equation.left, equation.right)]
+        derived = any(has_derivative(side) or backward & set(names(side)) for side in sides)
+        derived = derived or chain[0] in self.scope.settled or is_assignment(chain[0]) or len(chain) > 2
+        before = None
+        for equation in chain:
+            if not equation.skipped:
+                self.findings[equation] = before = self._judge(equation, before, derived)
+
+    def _judge(self, equation: Equation, before: Finding | None, derived: bool) -> Finding:
+        if equation in self.scope.settled:
+            return self._definition(equation)
+        if found := self.arithmetic.judge(equation):
+            return found
+        if is_assignment(equation) or is_listing(equation):
+            return Finding("definition")
+        finding = self.judge.judge(equation, before, derived, self.notes.cases.get(equation.section, set()))
+        if finding.verdict != "proved" and is_value(equation) and not self.model.backward & set(names(equation.left)):
+            return Finding("definition")
+        return finding
+
+    def _definition(self, equation: Equation) -> Finding:
+        for gap in self.model.gaps.values():
+            if gap.definition.equation is equation:
+                error = gap.error
+                return Finding("unread", f"this definition is not read: {error.reason}", error.advice, focus=error.at)
+        return Finding("definition")
+
+    def _other_layouts(self) -> None:
+        """A step that holds only in another layout is right if its section, or the notes, keep to that layout."""
+        laid_out = [e for e in self.findings if any(isinstance(p, tree.Derivative) for s in (e.left, e.right) for p in walk(s)) or self.model.backward & {*names(e.left), *names(e.right)}]
+        stated = self.scope.stated("layout")
+        if not self.model.table.survey.any_matrices:
+            return
+        for layout in LAYOUTS if stated is None else [ROWS] * (self.model.layout == NUMERATOR):
+            failing = [e for e in laid_out if self.findings[e].verdict in ("refuted", "undecided")]
+            if layout == self.model.layout or not failing:
+                continue
+            judge = self.judge.in_layout(layout)
+            gains = {e: f for e in failing if (f := judge.attempt(sides_of(e))).verdict == "proved"}
+            if gains:
+                kept = [e for e in laid_out if self.findings[e].verdict == "proved" and not self.findings[e].reason]
+                losses = [] if stated else [e for e in kept if judge.attempt(sides_of(e)).verdict != "proved"]
+                self._adopt_layout(layout, gains, losses, stated is not None)
+
+    def _adopt_layout(self, layout: Layout, gains: dict[Equation, Finding], losses: Sequence[Equation], stated: bool) -> None:
+        for equation, finding in gains.items():
+            if any(loss.section == equation.section for loss in losses):
+                continue
+            near = sum(other.section == equation.section for other in gains)
+            if stated or near > 1 or (len(gains) > 1 and not losses):
+                self.findings[equation] = replace(finding, reason=f"in the {layout.name} layout")
+            elif not losses:
+                reason = f"it holds only in the {layout.name} layout, which the notes do not state"
+                self.findings[equation] = undecided(Doubt(reason, f'add "we use the {layout.name} layout"'))
+
+    def _rivals(self) -> None:
+        """A forward quantity that is stated again, differently: no verdict may turn on which statement counts."""
+        for rival in self.scope.rivals:
+            finding = self.findings.get(rival.equation)
+            if finding is not None and finding.verdict == "proved":
+                continue
+            chosen = self.scope.definitions.get(rival.name)
+            doubt = _two_definitions(chosen, rival)
+            if finding is not None and finding.verdict != "definition" and (finding.verdict == "refuted" or finding.lowered):
+                self.findings[rival.equation] = undecided(doubt)
+            if chosen is not None and chosen.equation.origin != "given":
+                self._compare(rival, doubt)
+
+    def _compare(self, rival: Definition, doubt: Doubt) -> None:
+        for equation, finding in self.findings.items():
+            after = equation.position >= rival.equation.position and equation.section == rival.equation.section
+            if finding.verdict != "refuted" and not (finding.verdict == "proved" and after):
+                continue
+            roots = [*names(equation.left), *names(equation.right), *([self.scope.loss.name] if self.scope.loss and has_derivative(equation.left) else [])]
+            if rival.name not in closure(roots, self.scope.definitions) or any(r.equation is equation for r in self.scope.rivals):
+                continue
+            other = self.judge.supposing((rival,), rival)
+            verdict = other.attempt(sides_of(equation)).verdict
+            if finding.verdict == "refuted" and verdict != "refuted":
+                self.findings[equation] = undecided(doubt)
+            elif finding.verdict == "proved" and verdict == "refuted" and rival.name not in other.model.gaps:
+                self.findings[equation] = undecided(doubt)
+
+    def _direct_derivatives(self) -> None:
+        """A derivative that leaves out paths is right only where a proved total derivative counts them."""
+        proved = [(e, f) for e, f in self.findings.items() if f.verdict == "proved" and f.lowered is not None]
+        if not any(finding.direct for _, finding in proved):
+            return
+        totals = [Footing(self.model, f.lowered).derivatives for _, f in proved if f.lowered]
+        counted: dict[partials.Edge, bool] = {}
+        for equation, finding in proved:
+            assert finding.lowered is not None
+            network, footing = finding.lowered.network, Footing(self.model, finding.lowered)
+            for edge in sorted(finding.direct, key=str):
+                if edge not in counted:
+                    counted[edge] = self.judge.marks_totals or any(partials.counts(self.model.network, found, edge) for found in totals)
+                through = " and ".join(map(footing.show, edge.omitted))
+                finding.reason = f"with {through} held fixed"
+                if not counted[edge] and network:
+                    reason = f"it holds only with {through} held fixed, which leaves out the path from {footing.show(edge.by)} through {through}"
+                    self.findings[equation] = undecided(Doubt(reason, "count that path here, or in a total derivative of the loss"))
+                    break
+
+
+def _two_definitions(chosen: Definition | None, rival: Definition) -> Doubt:
+    lines = [d.equation.sign.span.line for d in (chosen, rival) if d is not None]
+    if chosen is not None and chosen.equation.origin == "given":
+        return Doubt(f"{rival.head.tex} is given otherwise", "mend this line, or what is given")
+    if len(lines) < 2:
+        return Doubt(f"this would define {rival.head.tex} through itself", "give the new quantity another name")
+    reason = f"{rival.head.tex} is defined one way on line {lines[0]} and another on line {lines[1]}"
+    return Doubt(reason, "mend one of them, or start the second model under a heading")

@@ -1,0 +1,293 @@
+"""What one model consists of: its own equations, and the definitions that it takes from elsewhere."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from symbp.notes.customs import named_function, updates
+from symbp.notes.definitions import Definition, candidate, choose, closure, reversed_candidate
+from symbp.notes.equations import GIVEN, NOTES, Declaration, Equation, Notes
+from symbp.notes.prose import Fact
+from symbp.notes.signatures import WEIGHTS
+from symbp.notes.symbols import LOSS_LETTERS
+from symbp.notes.syntax import tree
+from symbp.notes.syntax.tree import Node, walk
+from symbp.notes.terms import Applied, Ref, Shorthand, Style, bare, is_number, names, refs
+
+_DATA = {"x", "y", "t", "target", "label"}
+
+
+@dataclass
+class Scope:
+    """`rivals` restate a forward quantity; `pieces` define single entries, such as the first of a recurrence."""
+
+    equations: list[Equation]
+    definitions: dict[str, Definition] = field(default_factory=dict)
+    pieces: dict[str, list[Definition]] = field(default_factory=dict)
+    rivals: list[Definition] = field(default_factory=list)
+    settled: set[Equation] = field(default_factory=set)  # the equations that are no claims
+    declarations: list[Declaration] = field(default_factory=list)
+    ranges: list[tree.Range] = field(default_factory=list)
+    facts: list[Fact] = field(default_factory=list)
+    loss: Ref | None = None
+
+    def supposing(self, *definitions: Definition) -> Scope:
+        general = {d.name: d for d in definitions if d.general}
+        pieces = {d.name: [d, *self.pieces.get(d.name, ())] for d in definitions if not d.general}
+        return replace(self, definitions=self.definitions | general, pieces=self.pieces | pieces)
+
+    def said(self, kind: str, *values: str) -> list[Ref]:
+        """The names of which the prose says one of `values`."""
+        facts = [f for f in self.facts if f.kind == kind and f.value in values and not f.negated]
+        return [ref for fact in facts for subject in fact.subjects if (ref := name_of(subject))]
+
+    def stated(self, kind: str) -> str | None:
+        return next((f.value for f in self.facts if f.kind == kind and not f.negated), None)
+
+
+def name_of(node: Node) -> Ref | None:
+    node = bare(node)
+    return node.function if isinstance(node, Applied) else node if isinstance(node, Ref) else None
+
+
+class Assembler:
+    """Gathers the scope of any stretch of a document's equations."""
+
+    def __init__(self, notes: Notes) -> None:
+        self.notes = notes
+        self.candidates = {e: found for e in notes.equations if (found := candidate(e))}
+        self.by_name: dict[str, list[Definition]] = defaultdict(list)
+        for definition in (*self.candidates.values(), *self._functions_in_words()):
+            self.by_name[definition.name].append(definition)
+        self.backward = self._find_backward()
+
+    def _functions_in_words(self) -> Iterable[Definition]:
+        calls = [p.function for side in self.notes.sides() for p in walk(side) if isinstance(p, Applied)]
+        defined = {d.name for d in self.candidates.values()}
+        unknown = list({f.name: f for f in calls if f.name not in defined and f.style.letter not in LOSS_LETTERS}.values())
+        for fact in self.notes.facts:
+            subjects = [name_of(s) for s in fact.subjects] or (unknown if len(unknown) == 1 else [])
+            for function in subjects if fact.kind == "function" and not fact.negated else ():
+                origin = self.notes.borrowed.get(fact, NOTES)
+                if function and (found := named_function(function, fact.value, origin, fact)):
+                    yield found
+
+    def _find_backward(self) -> set[str]:
+        """The names that are defined through a derivative, or through such a name."""
+        found = {name for name, all_ in self.by_name.items() if name[0] == "Δ" or any(d.backward for d in all_)}
+        while more := {n for n, all_ in self.by_name.items() if n not in found and found & set(all_[0].reads)}:
+            found |= more
+        return found
+
+    def scope(self, equations: list[Equation], borrows: bool, span: tuple[float, float]) -> Scope:
+        """`span` are the positions that the model covers; with `borrows`, a network may fill its gaps."""
+        scope = Scope(equations)
+        self._add_context(scope, span, borrows)
+        own = [self.candidates[e] for e in equations if e in self.candidates]
+        own += [d for all_ in self.by_name.values() for d in all_ if d.equation.chain < 0 and _within(d, span)]
+        groups: dict[str, list[Definition]] = defaultdict(list)
+        for definition in self._usable(own, equations):
+            groups[definition.name].append(definition)
+        for name, group in groups.items():
+            self._adopt(scope, group + self._given(name, span))
+        self._inherit(scope, span, borrows)
+        self._add_reversed(scope)
+        scope.loss = _loss(scope)
+        updates(scope, borrows, self.notes)
+        self._inherit(scope, span, borrows)
+        return scope
+
+    def _add_context(self, scope: Scope, span: tuple[float, float], borrows: bool) -> None:
+        """Facts, shapes and ranges: those within the model first, then the nearest before it."""
+
+        def distance(position: int) -> tuple[int, float]:
+            return (0, position) if span[0] <= position < span[1] else (1 + (position >= span[1]), abs(position - span[0]))
+
+        notes = self.notes
+        origins = {GIVEN: 0, NOTES: 1}
+        facts = [f for f in notes.facts if borrows or notes.borrowed.get(f, NOTES) in origins]
+        scope.facts = sorted(facts, key=lambda f: (origins.get(notes.borrowed.get(f, NOTES), 2), distance(f.position)))
+        scope.ranges = [r for _, r in sorted(notes.ranges, key=lambda pair: distance(pair[0]))]
+        near = [d for d in notes.declarations if d.origin == GIVEN or (d.origin == NOTES and d.position < span[1])]
+        scope.declarations = sorted(near, key=lambda d: (origins[d.origin], distance(d.position)))
+
+    def _given(self, name: str, span: tuple[float, float]) -> list[Definition]:
+        given = [d for d in self.by_name[name] if d.equation.origin == GIVEN]
+        return [d for d in given if d.equation.position < span[1]][::-1] or given
+
+    def _usable(self, own: Sequence[Definition], equations: Sequence[Equation]) -> Iterable[Definition]:
+        """All but `ŷ = y` where the two are compared, and the solution for a weight that was differentiated by."""
+        variables: dict[str, int] = {}
+        for equation in equations:
+            for name in _variables(equation):
+                variables.setdefault(name, equation.position)
+        for definition in own:
+            body, name = definition.body, definition.name
+            if isinstance(body, Ref) and any({name, body.name} <= set(d.reads) for d in own):
+                continue
+            solved = definition.head.style.letter in WEIGHTS | {"b", "beta"} and definition.general
+            if solved and variables.get(name, 1e9) < definition.equation.position and name not in self.backward:
+                if not any(name in names(e.left) and isinstance(e.left, tree.Derivative) and name in names(e.left.of) for e in equations):
+                    continue
+            yield definition
+
+    def _adopt(self, scope: Scope, group: list[Definition]) -> None:
+        """Take one of a name's candidates as its definition. The others are claims, or pieces."""
+        name = group[0].name
+        usable = [d for d in group if d.general and not _closes_cycle(d, scope.definitions)]
+        if name in self.backward and any(d.backward for d in usable):
+            usable = [d for d in usable if d.backward or d.equation.origin == GIVEN]
+        chosen = choose(usable) if usable else None
+        if chosen is not None:
+            scope.definitions[name] = chosen
+            scope.settled.add(chosen.equation)
+        for other in group:
+            if other is chosen or other.equation.origin != NOTES and other.general:
+                continue
+            if chosen is None and not other.general:
+                scope.settled.add(other.equation)
+            elif name in self.backward and not _overloads(chosen, other):
+                continue
+            elif not other.general and _is_first_term(other, scope, group, self.candidates.values()):
+                scope.pieces.setdefault(name, []).append(other)
+                scope.settled.add(other.equation)
+            elif chosen is None or other.form != chosen.form:
+                scope.rivals.append(other)
+
+    def _inherit(self, scope: Scope, span: tuple[float, float], borrows: bool) -> None:
+        own = list(scope.definitions.values())
+        sides = [side for e in scope.equations for side in (e.left, e.right)]
+        arities = {(ref.name, len(ref.indices)) for side in sides for ref in refs(side)}
+        pending = [*(n for side in sides for n in names(side)), *(n for d in own for n in d.reads)]
+        if borrows or any(isinstance(part, Shorthand) for side in sides for part in walk(side)):
+            pending += [name for name, all_ in self.by_name.items() if all_[0].head.style.letter in LOSS_LETTERS]
+        seen: set[str] = set(scope.definitions)
+        mine = set(scope.equations)
+        while pending:
+            name = pending.pop(0)
+            if name in seen or name not in self.by_name:
+                continue
+            seen.add(name)
+            others = [d for d in self.by_name[name] if d.equation not in mine and _fits(d, arities, scope.definitions)]
+            readers = [d for d in own if name in d.reads and not d.backward]
+            if found := self._nearest(others, span, readers, borrows, scope):
+                self._adopt(scope, found)
+                scope.rivals = [r for r in scope.rivals if r.name != name or r.parameters]
+                pending += [n for d in found for n in d.reads]
+
+    def _nearest(
+        self, others: list[Definition], span: tuple[float, float], readers: list[Definition], borrows: bool, scope: Scope
+    ) -> list[Definition]:
+        """The definitions to take from outside the model: given, or earlier, or later, or a network's."""
+        if given := [d for d in others if d.equation.origin == GIVEN]:
+            return self._given(given[0].name, span)
+        written = [d for d in others if d.equation.origin == NOTES]
+        # What a model's loss compares its own output with is data, whatever another model calls by that letter.
+        compared = any(set(d.reads) & set(scope.definitions) for d in readers)
+        if written and written[0].head.style.letter in _DATA and compared and not written[0].parameters:
+            written = []
+        earlier = [d for d in written if d.equation.position < span[0]]
+        later = [d for d in written if d.equation.position >= span[0] and (d.parameters or not readers)]
+        if earlier:
+            return [d for d in earlier if d.equation.section == earlier[-1].equation.section or not d.general or d.backward]
+        return later or [d for d in others if borrows and d.equation.origin not in (NOTES, GIVEN)]
+
+    def _add_reversed(self, scope: Scope) -> None:
+        counts = Counter(name for e in scope.equations for name in {*names(e.left), *names(e.right)})
+        variables = {name for e in scope.equations for name in _variables(e)}
+        for equation in scope.equations:
+            found = None if equation in scope.settled else reversed_candidate(equation)
+            if found is None or found.name in scope.definitions or _closes_cycle(found, scope.definitions):
+                continue
+            forward = [d for d in scope.definitions.values() if d.name not in self.backward]
+            readers = [d for d in forward if found.name in d.reads]
+            if found.name in closure(found.reads, scope.definitions):
+                continue
+            if found.backward or self.backward & set(found.reads):
+                fine = not readers and found.name not in variables and counts[found.name] > 1
+                fine = fine and (len(found.head.style.letter) > 1 or found.head.style.letter in "geG")
+            else:
+                named = isinstance(found.body, Ref | Applied) and equation.opens
+                fine = (named or not readers) and not any(set(found.reads) & set(d.reads) for d in readers)
+                fine = fine and (named or counts[found.name] > 1) and found.head.style.letter not in _DATA - {"y"}
+            if fine or equation.sign.kind == "=:":
+                scope.definitions[found.name] = found
+                scope.settled.add(equation)
+                scope.rivals = [r for r in scope.rivals if r.equation is not equation]
+
+
+def _within(definition: Definition, span: tuple[float, float]) -> bool:
+    return definition.equation.origin == NOTES and span[0] <= definition.equation.position < span[1]
+
+
+def _variables(equation: Equation) -> list[str]:
+    parts = [part for side in (equation.left, equation.right) for part in walk(side)]
+    return [ref.name for part in parts if isinstance(part, tree.Derivative) for by in part.by for ref in refs(by)]
+
+
+def _fits(definition: Definition, arities: set[tuple[str, int]], defined: dict[str, Definition]) -> bool:
+    """Whether a definition from elsewhere writes its names with the indices that this model gives them."""
+    used = {count for name, count in arities if name == definition.name}
+    head = definition.head
+    return not used or len(head.indices) in used or head.style.bold or bool(definition.parameters) or 0 in used
+
+
+def _closes_cycle(definition: Definition, definitions: dict[str, Definition]) -> bool:
+    seen: set[str] = set()
+    pending = list(definition.reads_now)
+    while pending:
+        name = pending.pop()
+        if name == definition.name:
+            return True
+        if name not in seen and name in definitions:
+            seen.add(name)
+            pending += definitions[name].reads_now
+    return False
+
+
+def _overloads(chosen: Definition | None, other: Definition) -> bool:
+    """Whether `δ_k = ∂E/∂b_k` after `δ_j = ∂E/∂a_j` rather names a second error term by its index."""
+    if chosen is None or not all(isinstance(d.body, tree.Derivative | tree.Add) for d in (chosen, other)):
+        return False
+    single = all(len(refs(d.body)) == 2 and d.backward and d.general for d in (chosen, other))
+    moved = other.equation.section != chosen.equation.section or other.head.indices != chosen.head.indices
+    return single and moved and names(chosen.body) != names(other.body)
+
+
+def _is_first_term(piece: Definition, scope: Scope, group: list[Definition], everything: Iterable[Definition]) -> bool:
+    """Whether `a^0 = x` or `a^L = …` defines an entry that the general definition leaves out."""
+    first = piece.head.scripts[0] if piece.head.scripts else None
+    if first is None:
+        return False
+    if is_number(first):
+        lagged = any(piece.name in d.reads and piece.name not in d.reads_now for d in everything)
+        return (lagged or _shifted(group)) and getattr(first, "text", "") in ("0", "1")
+    ends = [c.last for d in group if d.general for c in d.equation.conditions if isinstance(c, tree.Range)]
+    return any(isinstance(end, tree.Add) and end.terms[0] == first for end in ends)
+
+
+def _shifted(group: list[Definition]) -> bool:
+    return any(isinstance(d.head.scripts[0], tree.Add) for d in group if d.head.scripts)
+
+
+def _loss(scope: Scope) -> Ref | None:
+    """The scalar that `dW` is a gradient of, and whose derivatives are total."""
+    sides = [side for e in scope.equations for side in (e.left, e.right)]
+    parts = [part for side in (*sides, *(d.body for d in scope.definitions.values())) for part in walk(side)]
+    tops = [bare(part.of) for part in parts if isinstance(part, tree.Derivative)]
+    counts = Counter(ref.name for top in tops if (ref := name_of(top)))
+    said = [*scope.said("role", "loss"), *(r for f in scope.facts if f.kind == "depends" for s in f.subjects if (r := name_of(s)))]
+    heads = [d.head for d in scope.definitions.values() if not d.backward]
+    called = [top for top in tops if isinstance(top, Ref)]
+    variables = {ref.name for part in parts if isinstance(part, tree.Derivative) for by in part.by for ref in refs(by)}
+    read = {name for d in scope.definitions.values() if not d.backward for name in d.reads}
+    options = [ref for ref in (*heads, *called) if ref.style.letter in LOSS_LETTERS or ref in said]
+    options = options or [r for r in called if r.name not in {*scope.definitions, *variables, *read} and counts[r.name] > 1]
+    options = [ref for ref in options if not ref.scripts] or [r for r in said if not r.scripts and r.name not in read]
+    if options:
+        return max(options, key=lambda ref: (counts[ref.name] > 0, ref.name not in read, counts[ref.name]))
+    if any(isinstance(part, Shorthand) for part in parts):
+        return Ref("loss", style=Style("loss", r"\mathrm{loss}"))
+    return None

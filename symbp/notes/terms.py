@@ -1,0 +1,222 @@
+"""The nodes that a syntax tree holds once its symbols are resolved.
+
+After resolution every quantity is a `Ref`. A bare `Symbol` is left only where an index or a size stands.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+from symbp.notes.syntax import Span
+from symbp.notes.syntax.tree import (
+    Add,
+    BigOperator,
+    Bracket,
+    Derivative,
+    Node,
+    Number,
+    Range,
+    Relation,
+    Symbol,
+    children,
+    map_children,
+    walk,
+)
+
+
+class NotUnderstood(Exception):  # noqa: N818
+    """A formula has no reading. `read` tells that it was understood, but cannot be judged."""
+
+    def __init__(self, reason: str, advice: str, at: Span | None = None, read: bool = False) -> None:
+        super().__init__(reason)
+        self.reason, self.advice, self.at, self.read = reason, advice, at, read
+
+
+@dataclass(frozen=True, slots=True)
+class Style:
+    """How a name is written: `letter` is its bare letter or word, `base`, `sub` and `sup` are LaTeX."""
+
+    letter: str
+    base: str
+    sub: str = ""
+    sup: str = ""
+    bracket: str = ""  # around a label; "_" if the label is a subscript
+    bold: bool = False
+    frozen: frozenset[str] = frozenset()  # letters that look like indices but are part of the name
+
+
+@dataclass(frozen=True, slots=True)
+class Ref(Node):
+    """A quantity or a function by name, with its superscript label and its subscript indices."""
+
+    name: str
+    label: Node | None = None
+    indices: tuple[Node, ...] = ()
+    style: Style = field(default=Style("", ""), compare=False)
+
+    @property
+    def scripts(self) -> tuple[Node, ...]:
+        return self.indices if self.label is None else (self.label, *self.indices)
+
+    @property
+    def capital(self) -> bool:
+        return self.style.letter.lstrip("Δ")[:1].isupper()
+
+    def template(self, labelled: bool, count: int) -> str:
+        """`Quantity.tex` for this name with `count` subscripts."""
+        style = self.style
+        if style.bracket == "_":
+            return f"{style.base}_{{#1}}" if labelled else style.base
+        first = 2 if labelled else 1
+        marks = "".join(f"#{n}" for n in range(first, first + count))
+        sub = ",".join(part for part in (style.sub, marks) if part)
+        label = {"(": "(#1)", "[": "[#1]", "": "#1"}[style.bracket] if labelled else ""
+        sup = ",".join(part for part in (style.sup, label) if part)
+        return style.base + (f"_{{{sub}}}" if sub else "") + (f"^{{{sup}}}" if sup else "")
+
+    @property
+    def tex(self) -> str:
+        """The name alone, between dollars, for a message."""
+        return f"${self.template(False, 0)}$"
+
+
+@dataclass(frozen=True, slots=True)
+class Power(Node):
+    base: Node
+    exponent: Node
+
+
+@dataclass(frozen=True, slots=True)
+class Transposed(Node):
+    body: Node
+
+
+@dataclass(frozen=True, slots=True)
+class Applied(Node):
+    """A function of the notes' own, or its derivative, at some arguments."""
+
+    function: Ref
+    arguments: tuple[Node, ...]
+    primes: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Component(Node):
+    """An entry of a vector or matrix expression."""
+
+    body: Node
+    indices: tuple[Node, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Shorthand(Node):
+    """`dW`: the gradient of the loss, or a differential."""
+
+    body: Node
+
+
+def bare(node: Node) -> Node:
+    """`node` without the brackets around it."""
+    while isinstance(node, Bracket) and node.bracket in ("(", "[", "{", ""):
+        node = node.body
+    return node
+
+
+@lru_cache(maxsize=8192)
+def refs(node: Node) -> tuple[Ref, ...]:
+    """The quantities that `node` names, in order. The names of functions are not among them."""
+    if isinstance(node, Ref):
+        return (node,)
+    parts = node.arguments if isinstance(node, Applied) else children(node)
+    return tuple(ref for part in parts for ref in refs(part))
+
+
+def names(node: Node) -> list[str]:
+    """The names of all the quantities and functions in `node`."""
+    return list(dict.fromkeys(part.name for part in walk(node) if isinstance(part, Ref)))
+
+
+def letters(*nodes: Node) -> list[str]:
+    """The indices and sizes in `nodes`, bound or not."""
+    return list(dict.fromkeys(part.name for node in nodes for part in walk(node) if isinstance(part, Symbol)))
+
+
+def bound_by(operator: BigOperator) -> list[str]:
+    """The indices that a sum binds."""
+    return list(dict.fromkeys(name for limit in operator.below for name in _subject(limit)))
+
+
+def _subject(limit: Node) -> list[str]:
+    if isinstance(limit, Range):
+        return letters(limit.index)
+    if isinstance(limit, Relation):
+        return letters(limit.sides[len(limit.sides) == 3])
+    return letters(limit)
+
+
+def index_uses(node: Node, bound: frozenset[str] = frozenset()) -> Iterator[tuple[Ref, str, bool]]:
+    """Each letter in a script of a quantity, and whether a sum binds it there."""
+    if isinstance(node, Ref):
+        yield from ((node, letter, letter in bound) for letter in letters(*node.scripts))
+        return
+    if isinstance(node, BigOperator):
+        bound = bound | set(bound_by(node))
+    for child in children(node):
+        yield from index_uses(child, bound)
+
+
+def free_letters(node: Node) -> list[str]:
+    return list(dict.fromkeys(letter for _, letter, bound in index_uses(node) if not bound))
+
+
+def has_derivative(node: Node) -> bool:
+    return any(isinstance(part, Derivative | Shorthand) for part in walk(node))
+
+
+def rewrite(node: Node, change: Callable[[Node], Node]) -> Node:
+    """`node` with `change` applied to every part, children first."""
+    return change(map_children(node, lambda child: rewrite(child, change)))
+
+
+def rewrite_refs(node: Node, change: Callable[[Ref], Node]) -> Node:
+    return rewrite(node, lambda part: change(part) if isinstance(part, Ref) else part)
+
+
+def put_indices(node: Node, values: Mapping[str, Node]) -> Node:
+    """`node` with `values` for its free indices. Sums rename their own index where it would capture one."""
+    if isinstance(node, Symbol):
+        return values.get(node.name, node)
+    if isinstance(node, BigOperator):
+        own = bound_by(node)
+        values = {name: value for name, value in values.items() if name not in own}
+        incoming = letters(*values.values())
+        values |= {name: Symbol(name + "'") for name in own if name in incoming}
+    return map_children(node, lambda child: put_indices(child, values)) if values else node
+
+
+def stepped(index: Node) -> tuple[str, int] | None:
+    """The letter and the offset of an index such as `l` or `t - 1`."""
+    if isinstance(index, Symbol):
+        return index.name, 0
+    if isinstance(index, Add) and len(index.terms) == 2 and index.signs[0] == "+":
+        letter, offset = index.terms
+        if isinstance(letter, Symbol) and isinstance(offset, Number) and offset.text.isdigit():
+            return letter.name, int(index.signs[1] + offset.text)
+    return None
+
+
+def is_number(node: Node, text: str | None = None) -> bool:
+    return isinstance(node, Number) and (text is None or node.text == text)
+
+
+def unnamed(ref: Ref) -> Ref:
+    """`ref` with no label and no indices."""
+    return replace(ref, label=None, indices=())
+
+
+def plain(tex: str) -> str:
+    """LaTeX as part of a name: its letters, digits and signs."""
+    return re.sub(r"\\(?:text|math|operatorname|bold)[a-z]*|[\\{}()\[\] ,]", "", tex)
