@@ -6,17 +6,18 @@ from dataclasses import dataclass
 from itertools import product
 
 from symbp.kernel import functions as fn
-from symbp.kernel.integers import Facts, eliminate, implies
+from symbp.kernel.integers import Facts, eliminate, equals_zero, implies, solve
 from symbp.kernel.ring import Atom, Poly, freeze, named, scale, subtract, work
 from symbp.kernel.sums import Substitution
 
 
 @dataclass(frozen=True)
 class Corner:
-    """`argument` is not 0, for all values of its bound indices that meet `facts`."""
+    """`argument` is not 0, wherever its bound indices meet `facts` and make none of `nonzero` 0."""
 
     argument: Poly
     facts: Facts
+    nonzero: tuple[Poly, ...]
 
     def excludes(self, zero: Atom, fixed: set[Atom], facts: Facts) -> bool:
         """Whether [q = 0] is an instance of this corner. `fixed` has the claim's own indices."""
@@ -37,6 +38,17 @@ class Corner:
             put = Substitution(dict(zip(loose, map(dict, choice), strict=True)))
             gaps = [subtract(v.poly, put.values[v]) for v in loose if v in fixed]
             needed = [*gaps, *(scale(gap, -1) for gap in gaps), *map(put, reached)]
-            if zero in named(fn.is_zero(put(self.argument))) and all(implies(facts, p) for p in needed):
+            instance = put(self.argument)
+            if (
+                zero in named(fn.is_zero(instance))
+                and all(implies(facts, p) for p in needed)
+                and all(_harmless(put(p), instance, facts) for p in self.nonzero)
+            ):
                 return True
         return False
+
+
+def _harmless(p: Poly, argument: Poly, facts: Facts) -> bool:
+    """Whether p = 0 is impossible, or leaves the argument nonzero anyway, as j = y does s[j] − s[y] + 1."""
+    roots = ({v: value} for m in p for v, _ in m if v.kind == "index" and (value := solve(p, v)) is not None)
+    return not equals_zero(p, facts) or any(not fn.is_zero(Substitution(root)(argument)) for root in roots)

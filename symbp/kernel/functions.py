@@ -90,8 +90,6 @@ def power(p: Poly, e: Number) -> Poly:
             raise Stuck("a denominator is zero")
         return {}
     work.spend(int(max(e, -e) * (c.numerator.bit_length() + c.denominator.bit_length())) // 64)
-    if e < 0 and not all(k < 0 or _generic(a) for a, k in m) and work.conditional():
-        raise Stuck("a denominator may be zero where a sum is empty or a case does not apply")
     if e.denominator == 1:
         return tidy({tuple((a, plain(k * e)) for a, k in m): plain(Fraction(c) ** int(e))})
     return _root(c, m, e)
@@ -119,19 +117,27 @@ def _root(c: Number, m: Monomial, e: Number) -> Poly:
     return multiply(*parts)
 
 
-def _generic(a: Atom) -> bool:
+def check_denominator(p: Poly, facts: Facts) -> None:
+    """p/p is 1 only because p is defined to be nonzero; a term that is switched off does not see to that."""
+    if not all(k < 0 or _generic(a, facts) for a, k in factor(p)[1]) and work.conditional():
+        raise Stuck("a denominator may be zero where a sum is empty or a case does not apply")
+
+
+def _generic(a: Atom, facts: Facts) -> bool:
     """Whether the atom is nonzero for almost all values, whatever the sizes and indices are."""
     if a.sign == POSITIVE or a.kind in ("real", "call", "partial") or (a.kind == "entry" and not a.special):
         return True
     if a.kind == "sum":
         ((m, _),) = a.args[0]
-        return ("occupied", a) in work.memo and all(b.kind == "ge" or _generic(b) for b, _ in m)
+        gaps = work.memo["gaps", a]
+        occupied = gaps is not None and all(implies(facts, gap) for gap in gaps)
+        return occupied and all(b.kind == "ge" or _generic(b, facts) for b, _ in m)
     if a.kind != "group":
         return False
     # Terms of different degrees in the named quantities cannot cancel each other.
     degrees = [_degrees(m) for m, _ in a.args[0]]
     lone = (m for (m, _), d in zip(a.args[0], degrees, strict=True) if degrees.count(d) == 1)
-    return any(all(_generic(b) for b, _ in m) for m in lone)
+    return any(all(_generic(b, facts) for b, _ in m) for m in lone)
 
 
 def _degrees(m: Monomial) -> dict[object, Number]:

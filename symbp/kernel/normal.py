@@ -24,6 +24,7 @@ from symbp.kernel.ring import (
     add,
     atom,
     multiply,
+    named,
     number,
     subtract,
     work,
@@ -52,11 +53,15 @@ class Scope:
     indices: dict[str, Poly]
     facts: Facts
     domain: list[Poly] | None = None
-    exact: bool = True  # `facts` tells exactly when this place is reached
+    # This place is reached just if the facts hold and none of these is 0. None if it is not that simple.
+    nonzero: tuple[Poly, ...] | None = ()
 
     def only_if(self, condition: Poly) -> Scope:
-        exact = self.exact and len(condition) == 1 and all(a.kind in GUARDS for m in condition for a, _ in m)
-        return Scope(self.indices, knowing(self.facts, conjuncts(condition)), None, exact)
+        nonzero = self.nonzero
+        if len(condition) != 1 or any(a.kind not in GUARDS for m in condition for a, _ in m):
+            unequal = [a for a in named(condition) if a.kind == "eq" and subtract(ONE, a.poly) == condition]
+            nonzero = (*nonzero, dict(unequal[0].args[0])) if unequal and nonzero is not None else None
+        return Scope(self.indices, knowing(self.facts, conjuncts(condition)), None, nonzero)
 
 
 class Normaliser:
@@ -115,8 +120,11 @@ class Normaliser:
             if isinstance(base, Mul) and not base.has(Indicator):
                 return multiply(*(self._power(factor, exponent, scope) for factor in base.args))
             if isinstance(base, Pow) and base.exp.is_Rational:
-                return fn.power(self(base.base, scope), e * Fraction(int(base.exp.p), int(base.exp.q)))
-        return fn.raised(self(base, scope), exponent)
+                return self._power(base.base, number(e * Fraction(int(base.exp.p), int(base.exp.q))), scope)
+        value = self(base, scope)
+        if exponent.get((), 0) < 0:
+            fn.check_denominator(value, scope.facts)
+        return fn.raised(value, exponent)
 
     def _binder(self, expr: Binder, scope: Scope) -> Poly:
         r, index = expr.range, new_index()
@@ -125,7 +133,7 @@ class Normaliser:
             raise Stuck(f"the limits {r} are not integers")
         domain = scope.domain if scope.domain is None or implies(scope.facts, subtract(hi, lo)) else None
         indices, facts = scope.indices | {r.index.name: index.poly}, within(scope.facts, index, lo, hi)
-        inside = Scope(indices, facts, domain, scope.exact)
+        inside = Scope(indices, facts, domain, scope.nonzero)
         return bind(type(expr).__name__.lower(), index, lo, hi, self(expr.body, inside), scope.facts)
 
     def _cases(self, expr: Cases, scope: Scope) -> Poly:
@@ -135,19 +143,25 @@ class Normaliser:
             if holds := multiply(remaining, test):
                 terms.append(multiply(holds, self(value, scope.only_if(holds))))
                 remaining = multiply(remaining, complement(test, scope.facts))
+        for a in named(remaining):
+            if a.kind == "zero" and a.poly == remaining:  # no case covers this point, so it is undefined
+                self._exclude(dict(a.args[0]), scope)
         return add(*terms)
+
+    def _exclude(self, argument: Poly, scope: Scope) -> None:
+        if scope.nonzero is not None:
+            self.corners.append(Corner(argument, scope.facts, scope.nonzero))
 
     def _call(self, call: Apply, scope: Scope) -> Poly:
         if (body := derivatives.open_call(self.network, call)) is not None:
-            if call.slots and scope.exact:
-                gaps = derivatives.boundaries(self.network, call)
-                self.corners += [Corner(self(gap, scope), scope.facts) for gap in gaps]
+            for gap in derivatives.boundaries(self.network, call) if call.slots else ():
+                self._exclude(self(gap, scope), scope)
             return self(body, scope)
         args = [self(argument, scope) for argument in call.arguments]
         if call.name == "relu":
             (p,) = args
-            if call.slots and scope.exact:
-                self.corners.append(Corner(p, scope.facts))
+            if call.slots:
+                self._exclude(p, scope)
             return [multiply(p, fn.ramp_slope(p)), fn.ramp_slope(p), {}][min(len(call.slots), 2)]
         slots = sorted(call.slots, key=lambda slot: int(slot[0]))  # mixed derivatives commute
         components = [self(index, scope) for slot in slots for index in slot[1:]]

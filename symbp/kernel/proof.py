@@ -7,7 +7,7 @@ a proof is found, never whether it is right.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import InitVar, dataclass
+from dataclasses import InitVar, dataclass, replace
 from functools import cache, lru_cache
 from threading import RLock
 
@@ -15,7 +15,6 @@ from sympy import Expr, S
 
 from symbp.errors import DefinitionError
 from symbp.kernel import functions as fn
-from symbp.kernel.corners import Corner
 from symbp.kernel.integers import (
     NO_FACTS,
     Facts,
@@ -202,7 +201,9 @@ class _Attempt:
         defined += [a for corner in self.normal.corners for a in named(corner.argument)]
         targets = frozenset(a for a in defined if self._step(a) == step)
         moved = [corner for corner in self.normal.corners if named(corner.argument) & targets]
-        self.normal.corners += [Corner(self._unfold(c.argument, targets, c.facts), c.facts) for c in moved]
+        self.normal.corners += [
+            replace(c, argument=self._unfold(c.argument, targets, c.facts)) for c in moved
+        ]
         spent = 3 if step[2] else 1  # a recurrence would unfold for ever
         return self._vanishes(self._unfold(p, targets, facts), facts, max(0, rounds - spent))
 

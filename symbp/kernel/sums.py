@@ -61,6 +61,7 @@ class Substitution:
     targets: frozenset[Atom] = frozenset()
     unfold: Callable[[Atom, list[Poly], Facts], Poly] | None = None
     version: int = 0  # tells remembered results apart, if `unfold` can change its mind
+    renames: bool = False  # `values` is one to one, so nothing can become zero
 
     def __call__(self, p: Poly, facts: Facts = NO_FACTS) -> Poly:
         return add(*(scale(self._monomial(m, facts), c) for m, c in p.items()))
@@ -72,16 +73,21 @@ class Substitution:
         changed = [(a, e) for a, e in m if self._touches(a)]
         kept: Poly = {tuple(power for power in m if power not in changed): 1}
         guards = multiply(kept, *(self._atom(a, facts) for a, _ in changed if a.kind in GUARDS))
-        if self.targets:  # the other factors matter only where the guards hold
+        if not guards:
+            return {}
+        if not self.renames:  # the other factors matter only where the guards hold
             facts = knowing(facts, conjuncts(guards))
-        rest = (fn.power(self._atom(a, facts), e) for a, e in changed if a.kind not in GUARDS)
-        return guards and multiply(guards, *rest)
+        bases = [(self._atom(a, facts), e) for a, e in changed if a.kind not in GUARDS]
+        for base, e in bases:
+            if e < 0 and not self.renames:
+                fn.check_denominator(base, facts)
+        return multiply(guards, *(fn.power(base, e) for base, e in bases))
 
     def _atom(self, a: Atom, facts: Facts) -> Poly:
         if a in self.values:
             return self.values[a]
         values = tuple((v, freeze(self.values[v])) for v in sorted(a.free) if v in self.values)
-        key = ("substitute", a, values, a.named & self.targets, facts, self.version)
+        key = ("substitute", a, values, a.named & self.targets, facts, self.version, self.renames)
         if key not in work.memo:
             work.spend(1)
             work.memo[key] = self._binder(a, facts) if a.kind in BINDERS else self._function(a, facts)
@@ -121,6 +127,10 @@ _REBUILD: dict[str, Callable[..., Poly]] = {
 }
 
 
+def _rename(p: Poly, old: Iterable[Atom], new: Iterable[Atom]) -> Poly:
+    return Substitution({v: w.poly for v, w in zip(old, new, strict=True)}, renames=True)(p)
+
+
 def within(facts: Facts, index: Atom, lo: Poly, hi: Poly) -> Facts:
     return knowing(facts, [subtract(index.poly, lo), subtract(hi, index.poly)])
 
@@ -135,7 +145,7 @@ def bind(kind: str, index: Atom, lo: Poly, hi: Poly, body: Poly, facts: Facts) -
         if c > 0 and sign_of({m: 1}) > NONNEGATIVE:
             return fn.exp(bind("sum", index, lo, hi, fn.log(body), facts))
     (name,) = _bound_names(1, [a for p in (lo, hi, body) for m in p for a, _ in m])
-    return atom(kind, (name,), lo, hi, Substitution({index: name.poly})(body)).poly
+    return atom(kind, (name,), lo, hi, _rename(body, [index], [name])).poly
 
 
 def _bound_names(count: int, parts: list[Atom]) -> list[Atom]:
@@ -161,7 +171,7 @@ def _close(m: Monomial, indices: Indices, facts: Facts) -> Poly:
                 return close(Substitution({v: value})({m: 1}, facts), indices - {v}, facts)
     for a in _inner_sums(m, indices):  # nested sums become one
         opened = [new_index() for _ in a.label]
-        body = Substitution({v: w.poly for v, w in zip(a.label, opened, strict=True)})(dict(a.args[0]))
+        body = _rename(dict(a.args[0]), a.label, opened)
         return close(multiply({merge(m, [(a, -1)]): 1}, body), indices.union(opened), facts)
     if (simpler := _settle(m, indices, facts)) is not None:
         return close(simpler, indices, facts)
@@ -280,7 +290,7 @@ def _align(m: Monomial, indices: Indices) -> Poly:
                     change = Substitution({v: add(root, scale(v.poly, p[((v, 1),)]))})
                     values, moved = {u: change(value) for u, value in values.items()}, True
                 break
-    return Substitution(values)({m: 1}) if moved else {m: 1}
+    return Substitution(values, renames=True)({m: 1}) if moved else {m: 1}
 
 
 def _peel(m: Monomial, indices: Indices, facts: Facts) -> Poly | None:
@@ -316,10 +326,7 @@ def _moved_bound(p: Poly, v: Atom, bounds: tuple[Poly, Poly], facts: Facts) -> t
 def _name(m: Monomial, indices: Indices) -> Poly:
     """The sum as an atom, with the least of its forms under all namings of its indices."""
     names = _bound_names(len(indices), [a for a, _ in m])
-    forms = {
-        freeze(Substitution({v: name.poly for v, name in zip(order, names, strict=True)})({m: 1}))
-        for order in _orders(m, indices)
-    }
+    forms = {freeze(_rename({m: 1}, order, names)) for order in _orders(m, indices)}
     least = min(forms)
     if tuple((n, -c) for n, c in least) in forms:
         return {}  # the sum is its own negative
@@ -338,9 +345,9 @@ def _orders(m: Monomial, indices: Indices) -> Iterator[Iterable[Atom]]:
 def _sum_atom(m: Monomial, names: list[Atom]) -> Poly:
     ranges = [_bounds(m, v) for v in names]
     plain = all(a.kind != "eq" and (a.kind != "ge" or len(a.free.intersection(names)) == 1) for a, _ in m)
-    occupied = plain and all(r and implies(NO_FACTS, subtract(r[1], r[0])) for r in ranges)
+    gaps = [subtract(r[1], r[0]) for r in ranges if r] if plain and all(ranges) else None
+    occupied = gaps is not None and all(implies(NO_FACTS, gap) for gap in gaps)
     sign = sign_of({tuple((a, e) for a, e in m if a.kind != "ge"): 1})
     made = atom("sum", tuple(names), {m: 1}, sign=sign if occupied else min(sign, NONNEGATIVE))
-    if occupied:
-        work.memo["occupied", made] = True
+    work.memo["gaps", made] = gaps  # hi − lo for each index, if the range is a box
     return made.poly

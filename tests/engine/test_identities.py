@@ -109,6 +109,18 @@ TRUE = {
         D(Sum(Sum(G[r, j] * relu(P[r, j] - a), j), r), P[r, i]),
         G[r, i] * Indicator(P[r, i], ">=", a),
     ),
+    "causal softmax": (
+        Sum(D(exp(A[i, j]) / Sum(exp(A[i, k]), k, 1, i), A[i, 1]), j, 1, i),
+        0,
+    ),
+    "hinge": (
+        D(Sum(other * relu(x[j] - x[i] + 1), j), x[i]),
+        -Sum(other * Indicator(x[j] + 1, ">", x[i]), j),
+    ),
+    "cases that leave out the corner": (
+        D(Cases(Indicator(a, ">", 0), a, 1, a / 10), a),
+        Cases(Indicator(a, ">", 0), 1, Indicator(a, "<", 0), Rational(1, 10)),
+    ),
     "max": (Max(u, v), (u + v + Abs(u - v)) / 2),
     "power rule": (D(a**n, a), n * a ** (n - 1)),
     "gelu": (D(a * erf(a / sqrt(2)), a), erf(a / sqrt(2)) + a * sqrt(2 / pi) * exp(-(a**2) / 2)),
