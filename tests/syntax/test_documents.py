@@ -151,6 +151,12 @@ def test_files_as_people_save_them(tmp_path, encoding, newline):
     assert read_file(path).formulas[0].span.source.text == NOTES
 
 
+@pytest.mark.parametrize("text", ["$a = b × c$", "$a = b − c$", "$a = σ c$", "$a = b$ 其中"])
+def test_a_short_utf8_file_is_not_taken_for_another_encoding(tmp_path, text):
+    (path := tmp_path / "notes.md").write_bytes(text.encode())
+    assert read_file(path).formulas[0].span.source.text == text
+
+
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [

@@ -46,6 +46,14 @@ def conditions(text, which="on"):
         ("The label $y$ is one-hot encoded.", {"y label", "y one-hot"}),
         ("Given a one-hot target $t$, we get this.", {"t one-hot", "t label"}),
         ("$y$ 是独热向量", {"y one-hot"}),
+        ("The targets are one-hot. Write $t$ for the target.", {"t one-hot"}),
+        ("$y$ is the true label (one-hot).", {"y one-hot"}),
+        ("We use the [sigmoid](https://example.org) for $f$.", {"f sigmoid"}),
+        ("$y$ is the output, and $L$ is any function of the outputs.", {"L depends y"}),
+        ("$e_{ij}$ is 1 if $i = j$ and 0 otherwise.", {"e_{ij} kronecker"}),
+        ("$c$ is a constant added to it, and $u$, $v$ are parameters.", {"c constant", "u parameter"}),
+        ("We do not assume that $A$ is symmetric.", {"not A symmetric"}),
+        ("这里不假设 $A$ 是对称的。", {"not A symmetric"}),
         ("$y$ is either 0 or 1.", {"y binary"}),
         ("The entries of $y$ sum to one.", {"y distribution"}),
         ("Assume that $A$ is symmetric.", {"A symmetric"}),
@@ -116,6 +124,10 @@ def test_not_stated(text, wrong):
         ("When $i = j$,\n\n$$a = b$$\n$$= c$$", {"a = b": "i = j", "b = c": "i = j"}),
         ("For $i = j$ or $i = k$, $a = b$.", {"a = b": "?"}),
         ("For $i = j$ and $i \\neq j$, $a = b$.", {"a = b": "?"}),
+        ("When $i$ and $j$ differ, $a = b$.", {"a = b": "i \\neq j"}),
+        ("当 $i$ 等于 $j$ 时，$a = b$", {"a = b": "i = j"}),
+        ("$$a = b$$\n\nThis holds for $i < j$.", {"a = b": "i < j"}),
+        ("For $l < L$, $a = b$, and for the last layer, $a = c$.", {"a = b": "l < L"}),
         ("With $o = z$, $a = b$.", {}),
     ],
 )
@@ -125,6 +137,10 @@ def test_conditions(text, expected):
 
 def test_a_condition_is_no_step():
     assert read_conditions(read_text("When $i = j$, $a = b$.")).sources == {0}
+
+
+def test_a_condition_in_words_is_kept_nearby():
+    assert conditions("If $j$ is an output unit, $a = b$.", "nearby") == {"a = b": "?"}
 
 
 def test_an_earlier_condition_stays_nearby_until_the_cases_are_joined():

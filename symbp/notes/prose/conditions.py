@@ -23,7 +23,15 @@ _NEW_CLAUSE = re.compile(
     r"(?:\b(?:and|but|while|whereas|so|then)|;|当|若|如果"
     r"|,对于?)(?: (?:if|when|for|in the case)[^,;.]{0,20})? ?$"
 )
-_OTHERWISE = re.compile(r"\b(?:otherwise|else)\b|否则|反之|其[他它余]情[况形]")
+_OTHERWISE = re.compile(r"\b(?:otherwise|else|if not)\b|否则|反之|其[他它余]情[况形]")
+_OTHER_CASE = re.compile(r"(?:\b(?:and|but|while|whereas)|;) (?:for|if|when|at|in) |[,;]而?对")
+_REFERS_BACK = re.compile(
+    r"(?:this|that|these|the above)(?: [a-z]+){0,2} (?:holds?|valid|true|applies) |[上此该]式.*成立"
+)
+_UNSTATED = re.compile(
+    rf"\b(?:if|when) (?:[a-z]+ ){{0,2}}{TERM} (?:is|are) |\b(?:if|when) the \w+ is (?:in)?active"
+    rf"|\bfor (?:two )?(?:different|distinct) |当{TERM}[是为][^,;]{{1,12}}时"
+)
 _GENERAL = re.compile(
     r"combin|together|both cases|in general|in summary|summar|overall|综上|合起来|合并|总之|统一|一般地"
 )
@@ -76,6 +84,7 @@ class _Reader:
         self.lead_in: Tests = ()  # from a sentence that has no equation of its own
         self.lead_in_paragraph = 0
         self.last: Tests = ()
+        self.latest: list[int] = []  # the equations of the sentence before
 
     def read(self, sentence: Sentence) -> None:
         words = wording(sentence, self.document)
@@ -88,8 +97,7 @@ class _Reader:
         if _GENERAL.search(words.text) or sentence.paragraph > self.lead_in_paragraph + 3:
             self.lead_in, self.last = (), () if _GENERAL.search(words.text) else self.last
         if (vague := _IN_WORDS.search(words.text)) and not groups:
-            advice = "state it as a formula, such as i \\neq j"
-            self.last = (tree.Unread(f"the condition `{vague.group()}` is in words", advice, sentence.span),)
+            self.last = _in_words(vague.group(), sentence)
         equations = [
             (match.start(), term.formula)
             for match in re.finditer(TERM, words.text)
@@ -97,6 +105,13 @@ class _Reader:
             if term.formula is not None and term.formula not in self.sources and _is_equation(term)
         ]
         self._assign(words.text, groups, equations)
+        if unstated := _UNSTATED.search(words.text):
+            for _, formula in equations:
+                self.nearby[formula] = _in_words(unstated.group(), sentence)
+        if groups and not equations and _REFERS_BACK.match(words.text):
+            self.on |= {formula: (*self.on.get(formula, ()), *groups[0].tests) for formula in self.latest}
+            return
+        self.latest = [formula for _, formula in equations]
         if equations:
             self.lead_in = ()
         elif groups and not sentence.level and _introduces(words.text, groups[-1]):
@@ -111,6 +126,9 @@ class _Reader:
             before = [
                 formula for at, formula in equations if start <= at < group.start and formula not in found
             ]
+            # "for l < L, ..., and for the last layer, ..." names another case in words.
+            first = min((at for at, _ in equations if at >= group.end), default=end)
+            end = other.start() if (other := _OTHER_CASE.search(text, first, end)) else end
             after = [formula for at, formula in equations if group.end <= at < end]
             leads = not before or (bool(after) and bool(_NEW_CLAUSE.search(text[: group.start])))
             for formula in after if leads else before:
@@ -228,6 +246,13 @@ def _introduces(text: str, group: _Group) -> bool:
     ):
         return False
     return text.rstrip().endswith((":", ",")) or len(rest) < 12 or bool(re.match(r"case|first|now|情", text))
+
+
+def _in_words(words: str, sentence: Sentence) -> Tests:
+    reason = f"the condition `{re.sub(TERM, '...', words).strip()}` is in words"
+    return (
+        tree.Unread(reason, "state it as a formula, such as i \\neq j", sentence.span, span=sentence.span),
+    )
 
 
 def _is_equation(term: Term) -> bool:

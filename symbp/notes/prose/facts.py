@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from symbp.notes.prose import phrases
 from symbp.notes.prose.phrases import NEGATION, SUPPOSITION
 from symbp.notes.prose.phrases import FactKind as FactKind
-from symbp.notes.prose.wording import HAN, TERM, Wording, named, wording
+from symbp.notes.prose.wording import HAN, TERM, Term, Wording, named, wording
 from symbp.notes.syntax import Document, Sentence, Span, tree
 from symbp.notes.syntax.tree import Node
 from symbp.notes.syntax.vocabulary import OPERATORS, UNICODE
@@ -41,7 +41,7 @@ _IS = re.compile(
     r"(?:(?:left|taken|assumed|chosen|treated|defined|held|kept|called|set|encoded|given)(?: as| to be"
     r"| to| by)? )?"
     rf"|(?:to )?(?:denotes?|represents?|means?|stands? for|refers? to|holds?) |as |for (?=the ))"
-    r"|,? which (?:is|are) |, (?=(?:the|an?) )| ?[:|] ?| [-–—] | ?\((?=the |an? )"
+    r"|, (?:is|are) |,? which (?:is|are) |, (?=(?:the|an?) )| ?[:|] ?| [-–—] | ?\((?=the |an? )"
     r"|[就都均则也仍还并]?(?:分别|依次|可以|一律|统一)?(?:不是|不一定是|未必是|不必是|并非|是|为|表示|代表"
     r"|指的是|指|称为|叫做?|作为|取为?|采用|选用|使用|用|即)"
     r"|(?=对称|固定|不(?:一定)?对称|满足))"
@@ -49,7 +49,8 @@ _IS = re.compile(
 _NAMES = re.compile(r"(?: (?:is|are|be|by|as)|[都均]?(?:是|为|记为|记作|记做|用|取|设为)|:) ?$")
 _CLAUSE_END = re.compile(r"[,;:.()|!?]")
 _COMPLEMENT = re.compile(
-    r" (?:of(?! ones)|to|for|from|with|in|on|at|by|that|which|whose|we|used|applied|and|but|so|as|between"
+    r" (?:of(?! ones)|to|for|from|with|in|on|at|by|that|which|whose|we|used|added|applied|and|but|so|as"
+    r"|between"
     r"|w\.r\.t|because"
     r"|since|where|when|if|here|throughout|everywhere|too)\b|且|并|而"
 )
@@ -63,7 +64,8 @@ _NOT_THE_INPUT = re.compile(
 )
 _RELATIVE = re.compile(r" (?:with respect to|w\.r\.t|wrt|in|for)\b|无关|而言|来说")
 _FUNCTION_OF = re.compile(
-    r"(?:(?!not )[a-z-]+,? ){0,5}?(?:function|functional|loss) (?:only )?of ([^;.:]{1,80})|"
+    r"(?:(?!not )[a-z-]+,? ){0,5}?(?:function|functional|loss) "
+    r"(?:(?:only )?of|(?:that|which) depends (?:only )?on|computed from) ([^;.:]{1,80})|"
     rf"([^,;.]{{0,30}}?{TERM})的[^,;.的]{{0,8}}的?函数(?!的|值)"
 )
 _DEPENDS = re.compile(
@@ -71,6 +73,12 @@ _DEPENDS = re.compile(
     r"|on(?=[^,;.]{1,30}(?:only|alone))) ([^;.:]{1,80})"
     r"|(?:只|仅|完全)(?:取决于|依赖于?|通过|[与和跟])([^,;.]{1,30})"
 )
+_ENCODING = r"(one[ -]?hot|binary|独热)(?![a-z])"
+_LABELS_ARE = re.compile(
+    rf"(?:(?:labels|targets) are (?:all |always )?|标签[都均]?(?:是|为|采用|使用|用)){_ENCODING}"
+    rf"|(?:use|using|with|assume) {_ENCODING}(?: encoded)? (?:labels|targets)"
+)
+_OF_OUTPUTS = "outputs"
 _USES = (
     r"(?:uses?|using|used|with|appl(?:y|ies)|have|has|take|choose) (?:the "
     r"|an? )?{0}(?: function)? (?:as (?:the|its|an?|our) )?"
@@ -94,7 +102,19 @@ def read_facts(document: Document) -> tuple[Fact, ...]:
     unnamed = [fact for fact in facts if fact.kind == "function" and not fact.subjects]
     if len({fact.value for fact in unnamed if not fact.negated}) > 1:
         facts = [fact for fact in facts if fact.subjects or fact.kind != "function"]
-    return tuple(facts)
+    return tuple(filter(None, (_resolved(fact, facts) for fact in facts)))
+
+
+def _resolved(fact: Fact, facts: list[Fact]) -> Fact | None:
+    """The fact with "the labels" or "the outputs" as the symbols that have that role; none if none has."""
+    if not (fact.value == _OF_OUTPUTS or (fact.kind == "property" and not fact.subjects)):
+        return fact
+    role = "output" if fact.kind == "depends" else "label"
+    said = [other for other in facts if (other.kind, other.value, other.negated) == ("role", role, False)]
+    nodes = tuple(dict.fromkeys(node for other in said for node in other.subjects))
+    if not nodes:
+        return None
+    return replace(fact, value="", objects=nodes) if role == "output" else replace(fact, subjects=nodes)
 
 
 class _Reader:
@@ -137,6 +157,7 @@ class _Reader:
         verb = _IS.match(after) or (re.match(" (?=the |an? )", after) if listed else None)
         own, rest = terms, terms
         # In "with input x, and y is the label" the list is really two clauses.
+        clause = "" if re.fullmatch(r" ?(?:(?:and|where|that|here|let|so|while) ?)*|其中", clause) else clause
         parts = re.split(r", and |, ?(?=.$)" if clause else r", and (?=.$)", terms)
         singular = verb is not None and re.match(r" (?:is|denotes|represents)\b", verb.group())
         if verb and len(terms) > 1 and (singular or (len(parts) > 1 and ", and " not in terms and clause)):
@@ -147,6 +168,8 @@ class _Reader:
         if own == terms and _PREPOSITION.search(clause):
             return
         groups = [[node] for node in self._named(own)]
+        if aside := re.match(r" ?\(" + _ENCODING, after):
+            yield from self._classified(self._named(own), aside[1], "", False, match.end())
         stated = any(
             part.signs and part.signs[0].kind == "="
             for term in self.words.terms_in(own)
@@ -170,6 +193,9 @@ class _Reader:
         if not subjects or re.match(r"[- ]?(?:th|dim)|个|维|层|条", after):
             return
         lead = self.text[max(at - 60, 0) : at].rstrip(" (")
+        lead = lead.removesuffix(",") if after.startswith(", is") else lead
+        if chosen := re.search(r"\b(?:use|take|choose|pick) ((?:[a-z-]+ ){1,4})(?:for|as)$", lead):
+            yield from self._classified(subjects, chosen[1].strip(), "", bool(NEGATION.search(clause)), at)
         verb = _NAMES.search(lead)
         phrase = _CLAUSE_END.split(lead[: verb.start()] if verb else lead)[-1].strip()
         phrase = re.sub(r" (?:is |are )?(?:denoted|written|given|called)$", "", phrase)
@@ -193,11 +219,17 @@ class _Reader:
     def _described(self, groups: list[list[Node]], text: str, verb: str, at: int) -> Iterator[Fact]:
         """ "f is the sigmoid", "w and b are the weight and the bias"."""
         subjects = [node for group in groups for node in group]
-        negated = bool(NEGATION.search(verb))
+        negated = bool(NEGATION.search(verb) or phrases.DENIAL.search(self._clause(at)))
+        if re.match(rf"(?:1|one) (?:if|when) {TERM},? and (?:0|zero) (?:otherwise|else)", text):
+            yield from self._kronecker(subjects, self.words.terms_in(text)[0])
+        if aside := re.match(r"[a-z ]{1,30}(?:, | ?\()" + _ENCODING, text):
+            yield from self._classified(subjects, aside[1], "", negated, at)
         function = _FUNCTION_OF.match(text)
         if function and not negated and re.search(TERM, objects := function[1] or function[2]):
             yield from self._depends(subjects, objects)
             return
+        if function and not negated and re.match(r"(?:all )?(?:the|its) (?:\w+ )?outputs?\b", objects):
+            yield self._fact("depends", _OF_OUTPUTS, subjects, False)
         text = re.sub(r"(?<=smooth),|(?<=small),|(?<=fixed),|(?<=arbitrary),", "", text)
         text = re.sub(r" ?\([^()]{1,30}\)(?= ?(?:function|函数))", "", text)
         clause = re.split(r"[;:.(|)]", text)[0]
@@ -247,6 +279,15 @@ class _Reader:
             kinds.add(phrase.kind)
             yield self._fact(phrase.kind, phrase.value, subjects, negated)
 
+    def _kronecker(self, subjects: list[Node], test: Term) -> Iterator[Fact]:
+        """ "δ_ij is 1 if i = j and 0 otherwise"."""
+        for subject in subjects:
+            sub = subject.sub if isinstance(subject, tree.Scripted) else None
+            for statement in test.statements if sub else ():
+                equal = [sign.kind for sign in statement.signs] == ["="]
+                if equal and sub and set(tree.children(sub)) == set(statement.sides):
+                    yield self._fact("special", "kronecker", [subject], False)
+
     def _depends(self, subjects: list[Node], text: str) -> Iterator[Fact]:
         # The objects end where the next clause starts.
         match = re.match(
@@ -271,6 +312,9 @@ class _Reader:
                 clause = self._clause(match.start()) + match.group()
                 if not SUPPOSITION.search(clause):
                     yield self._fact("function", value, [], bool(NEGATION.search(clause)))
+        if match := _LABELS_ARE.search(self.text):
+            negated = bool(NEGATION.search(self._clause(match.start())))
+            yield from self._classified([], match[1] or match[2], "", negated, match.start())
         yield from self._notation()
 
     def _notation(self) -> Iterator[Fact]:

@@ -57,6 +57,7 @@ ACTIVATIONS = {
     "softplus": "softplus",
     "softmax": r"(?<!log[ -])softmax",
     "step": r"(?:unit |heaviside )?step(?= function)|heaviside|阶跃",
+    "identity": "identity(?= function| map| activation)|恒等",
     "gelu": "gelu",
     "silu": "silu|swish",
     "leakyrelu": r"leaky[ -]?relu",
@@ -171,6 +172,7 @@ CONVENTIONS = [
             for shape, han in (("column", "列"), ("row", "行"))
         },
     ),
+    Phrase("softmax", "row", "softmax[^,;]{0,40}?last (?:axis|dimension)|最后一[个]?维[^,;]{0,6}softmax"),
     Phrase("descent", "", r"(?:gradient|steepest)[ -]descent|sgd|梯度下降|最速下降|负梯度方向"),
     Phrase(
         "summation",
@@ -208,7 +210,11 @@ PREFIX = re.compile(r"leading|prefix|in front|prepend|前面加|前缀|开头|�
 NEGATION = re.compile(
     r"\b(?:not|never|no|neither|nor|without|cannot|instead of|rather than|unlike)\b|n't\b"
     r"|\bnon-(?!linear|zero|neg)"
-    r"|不[是为再必用要一需采使按]|并非|而非|未必|没有|无需|非(?=对称)"
+    r"|不[是为再必用要一需采使按假]|并非|而非|未必|没有|无需|非(?=对称)"
+)
+DENIAL = re.compile(
+    r"(?:\bnot|n't|never) (?:assum|requir|know|need|say|claim)|\b(?:nothing|wrong|false)\b"
+    r"|不(?:假[设定]|要求)"
 )
 # What is only supposed, or given as one choice among others, is not stated.
 SUPPOSITION = re.compile(

@@ -21,6 +21,12 @@ _BARE = re.compile(
     rf"|{_LETTER}(?:_\w)?)(?![a-zA-Z0-9'’_(+*/^=-]|\.\w)"
 )
 
+_COMPARISON = re.compile(
+    rf"(?:(?<=if )|(?<=when )|(?<=[当若果])){TERM}(?:(?: equals | (?:is|does)(?:n't| not)? equal (?:to )?"
+    rf"| differs from | is different from |不?等于){TERM}|(?: and |[和与]){TERM}"
+    r"(?: differ| coincide| are (?:not )?(?:equal|different|distinct|the same)|不?相[等同]|不同|不等))"
+)
+
 
 @dataclass(frozen=True)
 class Term:
@@ -63,7 +69,22 @@ def wording(sentence: Sentence, document: Document) -> Wording:
     text = re.sub(f"{PLACEHOLDER}|{_BARE.pattern}", mark, text).lower()
     text = re.sub('["“”‘*`]', "", text.replace("’", "'").replace("、", ","))
     text = re.sub(f" (?={HAN})|(?<={HAN}) | (?=[,:;])", "", " ".join(text.split()))
-    return Wording(text, tuple(terms))
+    return Wording(_with_comparisons(text, terms), tuple(terms))
+
+
+def _with_comparisons(text: str, terms: list[Term]) -> str:
+    """Make "$i$ equals $j$" and "$i$ and $j$ differ" terms of their own, added to `terms`."""
+
+    def compared(match: re.Match[str]) -> str:
+        first, second = (terms[ord(mark) - _FIRST].statements for mark in re.findall(TERM, match.group()))
+        sides = tuple(part.sides[0] for part in (*first, *second) if not part.signs)
+        if len(sides) != 2 or len(terms) > _LAST - _FIRST:
+            return match.group()
+        sign = tree.Sign("!=" if re.search("not|n't|diff|distinct|不", match.group()) else "=")
+        terms.append(Term((Statement(sides, (sign,), span=sides[0].span.to(sides[1].span)),), ""))
+        return chr(_FIRST + len(terms) - 1)
+
+    return _COMPARISON.sub(compared, text)
 
 
 def _function_name(formula: Formula) -> str | None:

@@ -9,6 +9,8 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from charset_normalizer import CharsetMatch, from_bytes
+
 from symbp.errors import InputError, LimitError
 from symbp.notes.syntax import limits
 from symbp.notes.syntax.builder import Builder
@@ -97,20 +99,25 @@ def _load(name: str) -> str:
 
 
 def _decode(data: bytes, name: str) -> str:
-    from charset_normalizer import from_bytes
-
     if len(data) > limits.FILE_BYTES:
         raise LimitError(f"{name}: the file is larger than the limit of {limits.FILE_BYTES // 10**6} MB")
     if data.startswith(b"%PDF"):
         raise InputError(f"{name}: this is a PDF; give the Markdown or LaTeX that it was made from")
     if data.startswith(b"PK\x03\x04"):
         raise InputError(f"{name}: this is a zip archive or a Word file; save the notes as Markdown or LaTeX")
-    best = from_bytes(data, threshold=1.0, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    readings = from_bytes(data, threshold=1.0, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    best = min(readings, key=_unlikeliness, default=None)
     if best is None or re.search("[\x00-\x06]", text := str(best)):
         raise InputError(f"{name}: this is a binary file, not text")
     if not text.strip("\ufeff \t\r\n"):
         raise InputError(f"{name}: the file is empty")
     return text
+
+
+def _unlikeliness(reading: CharsetMatch) -> tuple[bool, bool, bool]:
+    """Formulas look like no language, so the library's own ranking only breaks ties: valid UTF-8 is UTF-8."""
+    unmarked = reading.encoding.startswith("utf_16") and not reading.bom
+    return "\0" in str(reading), "utf_8" not in reading.could_be_from_charset, unmarked
 
 
 def _source(text: str, path: str, cell: int | None = None) -> Source:

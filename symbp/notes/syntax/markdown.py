@@ -48,6 +48,7 @@ _WORDS = re.compile(r"[a-zA-Z]{2,}[,.:]?\s|[\u4e00-\u9fff]")
 _PROSE = re.compile(
     r"^[ \t>]*(?:#{1,6} |```|(?:[a-zA-Z']{2,}[,.:]?(?:\s+|$)){3}|[\u4e00-\u9fff]{4})|(?<!\\)\$", re.M
 )
+_EMPHASIS = r"\*\*|__|(?<=\w)\*|\*(?=\w)|\b_|_\b|[\[\]]|#+$"
 _BLANK_LINE = re.compile(r"\n[ \t>]*\n")
 _QUOTE = re.compile(r"^[ \t]*(?:>[ \t]?)+", re.MULTILINE)
 _OPTION = re.compile(r"^[ \t]*:\w[\w-]*:.*$", re.MULTILINE)
@@ -92,7 +93,7 @@ class _Scanner:
                 if "\n" in self.text[max(start - 1, 0) : end]
                 else self.text[start:end]
             )
-            text = re.sub(r"\*\*|__|(?<=\w)\*|\*(?=\w)|#+$", _blank, text)
+            text = re.sub(_EMPHASIS, _blank, text)
             self.builder.text(html.unescape(text) if "&" in text else text, Span(self.source, start, end))
 
     def _markup(self, match: re.Match[str]) -> int:

@@ -241,7 +241,8 @@ class _Reader:
 
 
 def _doubt(loose: Span, side: Node, where: str) -> tree.Unread:
-    reason = f"it is not clear whether `{shorten(loose.text, 60, placeholder=' ...')}` belongs to the side {where} it"
+    text = shorten(loose.text, 60, placeholder=" ...")
+    reason = f"it is not clear whether `{text}` belongs to the side {where} it"
     return tree.Unread(
         reason, "join the two with \\cdot, or part them with a comma", loose, span=side.span.to(loose)
     )

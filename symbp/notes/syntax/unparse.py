@@ -71,7 +71,9 @@ def _enclosed(node: Node) -> str | None:
         case tree.Bracket(body, bracket):
             return _around(unparse(body), bracket)
         case tree.Tuple(items, bracket, separator):
-            text = _list(items, {",": ", ", ";": "; ", "|": " \\mid "}[separator])
+            first, *rest = map(unparse, items)
+            mark = {",": ", ", ";": "; ", "|": " \\mid "}[separator]
+            text = first + mark + (", " if separator == "|" else mark).join(rest) if rest else first
             return _around(text, bracket) if bracket else text
         case tree.Set(items, conditions):
             return _around(_list(items) + (f" : {_list(conditions)}" if conditions else ""), "{")

@@ -204,7 +204,8 @@ COMMON_WORDS = frozenset(
         r"\w+",
         """net out output input target bias loss cost error err total old new prev next hidden grad logits
         logit score scores label pred true batch size weight weights mask mean var std sum norm rate lr data
-        reg gate cell eps scale shift max min avg act layer delta alpha beta gamma theta sigma upstream local""",
+        reg gate cell eps scale shift max min avg act layer delta alpha beta gamma theta sigma
+        upstream local""",
     )
 )
 

@@ -218,7 +218,7 @@ class _Joiner:
         return [_word(letters, text)] if is_word(text, in_script) else letters
 
     def _mend(self, left: Node, operator: Operator, right: Node) -> Node | None:
-        """`v_ih`, `\\beta{j}` or `w{hj}` as one symbol, if the document has `v_{ih}`, `\\beta_j` or `w_{hj}`."""
+        """`v_ih`, `\\beta{j}` or `w{hj}` as one symbol, if the document has such a symbol elsewhere."""
         touching = operator == "tight" or right.span.text.startswith("{")
         mended = _with_subscript(left, right) if touching else None
         if mended is None or mended.sub is None or not isinstance(mended.base, tree.Symbol):
