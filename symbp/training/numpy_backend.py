@@ -66,9 +66,9 @@ class NumpyBackend:
                 result[n * self._block : (n + 1) * self._block] = program.array(self.plan.output)
         return result
 
-    def loss(self, arrays: Arrays) -> float:
-        """The mean over the samples."""
-        rows = self._all_rows(arrays)
+    def loss(self, arrays: Arrays, rows: Rows | None = None) -> float:
+        """The mean over the samples, or over those in `rows`."""
+        rows = self._all_rows(arrays) if rows is None else rows
         with np.errstate(all="ignore"):
             return sum(map(self._loss, self._blocks(self._loss_steps, arrays, rows, 1))) / len(rows)
 

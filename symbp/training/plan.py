@@ -14,7 +14,7 @@ Names come from users' text, so a back end must never paste one into code.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from textwrap import indent
 from typing import Literal
@@ -211,7 +211,8 @@ class Plan:
       parameter's shape. Its factor is 1 or −1. Two parameters may share an array, and later steps may read it.
 
     No step writes a parameter. `inputs` and `targets` have the sample axis; `parameters` and `constants` do not.
-    `assumptions` are those that the proofs used, for the trainer to check.
+    `assumptions` are those that the proofs used, and `labels` has the bounds of data that serve as indices;
+    the trainer checks both.
     """
 
     inputs: tuple[str, ...]
@@ -224,6 +225,7 @@ class Plan:
     loss: Multiple | None
     gradients: Mapping[str, Multiple]
     assumptions: tuple[Assumption, ...] = ()
+    labels: Mapping[str, tuple[Expr, Expr]] = field(default_factory=dict)
 
     @cached_property
     def sizes(self) -> tuple[str, ...]:

@@ -65,6 +65,7 @@ def plan_of(equations: Equations, sampled: bool) -> Plan:
         loss and replace(loss, name=names.get(loss.name, loss.name)),
         {p: replace(m, name=names.get(m.name, m.name)) for p, m in results.items()},
         equations.assumptions,
+        planner.labels,
     )
 
 
@@ -96,6 +97,7 @@ class _Planner:
         self.ranges: dict[str, tuple[Range, ...]] = {}
         self.named = [e.name for e in (*equations.forward, *equations.backward)]
         self.sampled = sampled
+        self.labels: dict[str, tuple[Expr, Expr]] = {}
         for q in equations.given:
             self._store(q.name, q.ranges, sampled and q.role in ("input", "target"))
 
@@ -227,6 +229,8 @@ class _Planner:
         for n, index in enumerate(entry.indices):
             if entries(index):  # a class label as an index: p[y] is Σ_k [k = y] p[k]
                 r = self.ranges[entry.name][n]
+                if isinstance(index, Entry):
+                    self.labels[index.name] = r.lo, r.hi
                 k = fresh(r.index, {i.name for i in free_indices(entry)})
                 chosen = Entry(entry.name, *entry.indices[:n], k, *entry.indices[n + 1 :])
                 return self._lower(Sum(Indicator(k, "=", index) * chosen, k, r.lo, r.hi), scope)

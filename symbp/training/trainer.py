@@ -1,0 +1,397 @@
+"""`Trainer`: gradient descent with a network's proved gradients."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import lru_cache
+from math import sqrt
+from typing import Any, Self
+
+import numpy as np
+
+from symbp import networks
+from symbp.errors import DataError, DivergenceError, InputError
+from symbp.network import Apply, Network
+from symbp.training import compiled, storage
+from symbp.training.backend import Arrays, Backend, Descent, Floats, Rows
+from symbp.training.data import Data, check_assumptions, floats, read
+from symbp.training.epochs import Checkpoint, Run, Watch, samples_per_call
+from symbp.training.initial import default_rate, starting_values
+from symbp.training.numpy_backend import NumpyBackend
+from symbp.training.plan import PRIMITIVES, Map, Plan, operations, reads
+from symbp.training.planner import make_plan
+from symbp.training.settings import NAMES, Settings
+from symbp.training.sizes import checked_hidden, find_sizes, sizes_for
+from symbp.training.storage import Fit, generator_at
+from symbp.training.serialising import from_json, to_json
+from symbp.training.unrolling import depth_names
+
+EPSILON = 1e-5  # for a constant of that name which is given no value
+_EPSILON_NAMES = ("epsilon", "varepsilon", "eps", "ε", "ϵ")
+_SLOWER_TRIES = 4
+
+
+class NotFittedError(DataError, AttributeError):
+    """Also an `AttributeError`, so that `hasattr(trainer, "params_")` tells whether there is a fit."""
+
+
+@dataclass(frozen=True)
+class _Problem:
+    """Checked data, with the fit's parameters and constants, at their sizes."""
+
+    plan: Plan
+    data: Data
+    arrays: dict[str, Floats]
+    sizes: dict[str, int]
+
+    def numpy(self) -> NumpyBackend:
+        return NumpyBackend(self.plan, self.sizes, self.data.dtype)
+
+
+class Trainer(Settings):
+    """Trains any network that has a loss, with gradients that the kernel has proved.
+
+    >>> X, Y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    >>> Trainer(random_state=0).fit(X, Y).predict(X).round()
+    array([0., 1., 1., 0.])
+
+    network: a built-in's name, a file of notes or a `Network`. Further keywords go to `symbp.load`.
+    hidden: the sizes that the data leave open: one number for all, one for each, or a dict by name. Default 8.
+    learning_rate: by default 0.5 for a squared error after a sigmoid and else 0.05, lowered if that diverges.
+    batch_size: 1 is standard BP, None is accumulated BP. A batch's gradient is the mean over its samples.
+    momentum, weight_decay: velocity = momentum · velocity − rate · (gradient + weight_decay · parameter).
+    early_stopping: stop once the validation loss has not fallen by `tol` in `patience` epochs, and keep the
+        best epoch. Without `validation` in `fit`, `validation_fraction` of the samples are held out.
+    constants: values for the network's constants, by name.
+    backend: "numpy", "numba", or "auto", which compiles where the work repays it.
+    progress: whether to show a bar; by default, on a terminal once a fit has taken a second.
+    """
+
+    def __init__(
+        self,
+        network: str | os.PathLike[str] | Network = "watermelon",
+        hidden: Any = None,
+        *,
+        learning_rate: float | None = None,
+        batch_size: int | None = 1,
+        epochs: int = 1000,
+        shuffle: bool = True,
+        random_state: Any = None,
+        momentum: float = 0.0,
+        weight_decay: float = 0.0,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        patience: int = 10,
+        tol: float = 0.0,
+        constants: Mapping[str, Any] | None = None,
+        backend: str = "auto",
+        progress: bool | None = None,
+        **options: Any,
+    ) -> None:
+        given = locals()
+        super().__init__(**{name: given[name] for name in NAMES})
+        self.check()
+        self.network = _load(network, checked_hidden(hidden), options)
+        self._fit: Fit | None = None
+
+    def __repr__(self) -> str:
+        settings = (f", {name}={value!r}" for name, value in self.changed().items())
+        return f"Trainer({self.network.name!r}{''.join(settings)})"
+
+    # Training.
+
+    def fit(self, X: Any, Y: Any = None, init: Mapping[str, Any] | None = None, validation: Any = None) -> Self:
+        """Train from new starting values, or from those in `init`. `validation` is a pair (X, Y).
+
+        An error leaves an earlier fit as it was. Ctrl-C keeps the last finished epoch, and is raised again.
+        """
+        start, problem = self._start(X, Y, init)
+        self._descend(start, problem, self.epochs, validation, self.early_stopping)
+        return self
+
+    def partial_fit(self, X: Any, Y: Any = None, init: Mapping[str, Any] | None = None, epochs: int = 1) -> Self:
+        """Go on from where training stands, momentum included, for one epoch over these samples."""
+        Settings(epochs=epochs).check()
+        if self._fit is None or init is not None:
+            start, problem = self._start(X, Y, init)
+        else:
+            self.check()
+            start, problem = self._fit, self._problem(self._fit, X, Y)
+        self._descend(start, problem, epochs, None, False)
+        return self
+
+    def _start(self, X: Any, Y: Any, init: Mapping[str, Any] | None) -> tuple[Fit, _Problem]:
+        self.check()
+        hidden, depth = checked_hidden(self.hidden), 2
+        if layers := depth_names(self.network):
+            depth = len(hidden) + 1 if isinstance(hidden, tuple) else depth
+            if isinstance(hidden, dict):
+                depth = max([hidden.pop(name) for name in layers if name in hidden], default=depth)
+        plan = _trainable(make_plan(self.network, depth), self.network.name)
+        data = read(plan, X, Y)
+        constants = self._constants(plan, data.dtype)
+        if not isinstance(init, Mapping | None) or not set(init or ()) <= set(plan.parameters):
+            found = ", ".join(map(str, init)) if isinstance(init, Mapping) else f"a {type(init).__name__}"
+            raise DataError(f"init is a dict with some of the keys {', '.join(plan.parameters)}, not {found}")
+        given = {name: floats(value, f"init[{name!r}]", data.dtype).copy() for name, value in (init or {}).items()}
+        sizes, rng = find_sizes(plan, data.arrays, {**constants, **given}, hidden), self.generator()
+        if len(given) < len(plan.parameters):
+            given = starting_values(plan, sizes, data.arrays, data.dtype, rng) | given
+        parameters = {name: given[name] for name in plan.parameters}
+        arrays = {**data.arrays, **constants, **parameters}
+        check_assumptions(plan, arrays, sizes)
+        return Fit(parameters, {}, constants, sizes, depth, data.flat, data.dtype.name, rng), _Problem(plan, data, arrays, sizes)
+
+    def _constants(self, plan: Plan, dtype: np.dtype[Any]) -> dict[str, Floats]:
+        values = {name: EPSILON for name in plan.constants if name in _EPSILON_NAMES} | dict(self.constants or {})
+        if unknown := set(values) - {q.name for q in self.network.with_role("constant")}:
+            raise DataError(f"{self.network.name} has no constant {', '.join(sorted(map(str, unknown)))}")
+        if missing := [name for name in plan.constants if name not in values]:
+            example = ", ".join(f"{name!r}: ..." for name in missing)
+            raise DataError(f"{self.network.name} needs a value for each constant: constants={{{example}}}")
+        return {name: floats(values[name], f"constants[{name!r}]", dtype).copy() for name in plan.constants}
+
+    def _descend(self, start: Fit, problem: _Problem, epochs: int, validation: Any, stop: bool) -> None:
+        rate = self.learning_rate or start.learning_rate or default_rate(problem.plan) * sqrt(1 - self.momentum)
+        for tries_left in reversed(range(1 if self.learning_rate else _SLOWER_TRIES + 1)):
+            state = replace(start, learning_rate=rate, rng=generator_at(start.rng.bit_generator.state))
+            run = self._run(state, problem, epochs, validation, stop)
+            state = replace(state, backend="numpy" if isinstance(run.backend, NumpyBackend) else "numba")
+            try:
+                for _ in self._shown(run, epochs):
+                    pass
+                break
+            except KeyboardInterrupt:
+                if run.last.epochs:
+                    self._keep(state, run, run.last)
+                raise
+            except DivergenceError:
+                if not tries_left:
+                    raise
+                rate /= 10
+        result = run.best or run.last
+        check_assumptions(problem.plan, result.parameters, problem.sizes)
+        self._keep(state, run, result)
+
+    def _run(self, state: Fit, problem: _Problem, epochs: int, validation: Any, stop: bool) -> Run:
+        plan, sizes, dtype = problem.plan, problem.sizes, problem.data.dtype
+        rows, watch = self._watch(state, problem, validation, stop)
+        batch = min(self.batch_size or len(rows), len(rows))
+        descent = Descent(batch, state.learning_rate, self.momentum, self.weight_decay)
+        compiles = self.backend == "numba" or (
+            self.backend == "auto" and compiled.repays(plan, sizes, dtype, descent, len(rows), epochs)
+        )
+        backend: Backend = compiled.CompiledBackend(plan, sizes, dtype) if compiles else problem.numpy()
+        parameters = {name: problem.arrays[name] for name in plan.parameters}
+        velocities = {}
+        if self.momentum:
+            velocities = state.velocities or {name: np.zeros_like(value) for name, value in parameters.items()}
+        shuffler = state.rng if self.shuffle and batch < len(rows) else None
+        per_call = samples_per_call(plan, sizes, batch, compiles)
+        return Run(backend, problem.arrays, rows, descent, shuffler, per_call, Checkpoint(parameters, velocities), watch)
+
+    def _watch(self, state: Fit, problem: _Problem, validation: Any, stop: bool) -> tuple[Rows, Watch | None]:
+        """The rows to train on, and how to judge each epoch."""
+        samples, patience = problem.data.samples, self.patience if stop else None
+        if validation is not None:
+            if not isinstance(validation, tuple | list) or len(validation) != 2:
+                raise DataError("validation is a pair (X, Y)")
+            try:
+                other = self._problem(state, *validation)
+            except DataError as error:
+                raise DataError(f"in the validation set, {error}") from None
+            judge = other.numpy()
+            return range(samples), Watch(lambda now: judge.loss({**now, **other.data.arrays}), patience, self.tol)
+        if not stop:
+            return range(samples), None
+        if samples < 2:
+            raise DataError("early stopping needs 2 samples or more, or a validation set")
+        order, judge = state.rng.permutation(samples), problem.numpy()
+        count = min(max(1, round(self.validation_fraction * samples)), samples - 1)
+        held = np.sort(order[:count])
+        return np.sort(order[count:]), Watch(lambda now: judge.loss(now, held), patience, self.tol)
+
+    def _shown(self, run: Run, epochs: int) -> Iterator[int]:
+        if not (self.progress or (self.progress is None and sys.stderr is not None and sys.stderr.isatty())):
+            yield from run.epochs(epochs)
+            return
+        from tqdm import tqdm
+
+        with tqdm(total=epochs, unit="epoch", delay=0 if self.progress else 1) as bar:
+            for done in run.epochs(epochs):
+                bar.set_postfix_str(f"loss {run.losses[-1]:.4g}", refresh=False)
+                bar.update(done - bar.n)
+                yield done
+
+    def _keep(self, state: Fit, run: Run, result: Checkpoint) -> None:
+        done = run.last.epochs
+        state.losses.extend(run.losses[:done])  # in place, so that many calls of `partial_fit` stay cheap
+        self._fit = replace(
+            state,
+            parameters=result.parameters,
+            velocities=result.velocities,
+            validation=run.validation[:done] or state.validation,
+            best_epoch=run.best.epochs if result is run.best else None,
+        )
+
+    # Using a fit.
+
+    @property
+    def _fitted(self) -> Fit:
+        if self._fit is None:
+            raise NotFittedError("this trainer has no fit yet; call fit(X, Y) first")
+        return self._fit
+
+    def _problem(self, fit: Fit, X: Any, Y: Any, targets: bool = True) -> _Problem:
+        plan = make_plan(self.network, fit.depth)
+        data = read(plan, X, Y, fit.dtype, targets)
+        if missing := [name for name in plan.parameters if name not in fit.parameters]:
+            raise DataError(f"params_ lacks {', '.join(missing)}")
+        parameters = {p: floats(fit.parameters[p], f"params_[{p!r}]", fit.dtype) for p in plan.parameters}
+        arrays = {**data.arrays, **fit.constants, **parameters}
+        sizes = sizes_for(plan, arrays, fit.sizes)
+        check_assumptions(plan, arrays, sizes)
+        return _Problem(plan, data, arrays, sizes)
+
+    def predict(self, X: Any) -> Floats:
+        """The network's output for each sample. If Y came as a plain list of numbers, so does this."""
+        fit = self._fitted
+        plan = make_plan(self.network, fit.depth)
+        needs = {ref for step in operations(plan.prediction_steps) for ref in reads(step)}
+        if plan.output is None or not plan.inputs or needs.intersection(plan.targets):
+            raise DataError(f"{self.network.name} has no output that is computed from its inputs alone")
+        problem = self._problem(fit, X, None, targets=False)
+        sizes, samples = problem.sizes, problem.data.samples
+        # Under "numba" too, a few samples are not worth a kernel of their own.
+        compiles = self.backend != "numpy" and compiled.repays_prediction(plan, sizes, fit.dtype, samples)
+        backend = compiled.CompiledBackend(plan, sizes, fit.dtype) if compiles else problem.numpy()
+        result = backend.predict(problem.arrays)
+        result = result[..., 0] if fit.flat and result.ndim > 1 and result.shape[-1] == 1 else result
+        return result[0] if problem.data.whole else result
+
+    def loss(self, X: Any, Y: Any = None) -> float:
+        """The mean of the samples' losses, without weight decay."""
+        problem = self._problem(self._fitted, X, Y)
+        return problem.numpy().loss(problem.arrays)
+
+    def gradients(self, X: Any, Y: Any = None) -> dict[str, Floats]:
+        """The gradient of `loss` by each parameter."""
+        problem = self._problem(self._fitted, X, Y)
+        return problem.numpy().gradients(problem.arrays)
+
+    @property
+    def params_(self) -> dict[str, Floats]:
+        """The parameters by name. Changes to them are seen by later calls."""
+        return self._fitted.parameters
+
+    @params_.setter
+    def params_(self, values: Arrays) -> None:
+        self._fit = replace(self._fitted, parameters=dict(values))
+
+    @property
+    def loss_curve_(self) -> list[float]:
+        """For each epoch, the mean of the samples' losses, each taken just before its batch's update."""
+        return self._fitted.losses
+
+    @property
+    def validation_curve_(self) -> list[float]:
+        """The validation loss after each epoch, if there was a validation set."""
+        return self._fitted.validation
+
+    @property
+    def best_epoch_(self) -> int | None:
+        """The epoch, counted from 1, whose parameters early stopping kept."""
+        return self._fitted.best_epoch
+
+    @property
+    def sizes_(self) -> dict[str, int]:
+        return dict(self._fitted.sizes)
+
+    @property
+    def learning_rate_(self) -> float:
+        return self._fitted.learning_rate
+
+    @property
+    def backend_(self) -> str:
+        return self._fitted.backend
+
+    @property
+    def plan_(self) -> Plan:
+        """What each batch computes; it prints a step on each line."""
+        return make_plan(self.network, self._fitted.depth)
+
+    def plot_loss(self, ax: Any = None, label: str = "training") -> Any:
+        """Draw the loss curves on Matplotlib axes, new ones by default, and return those."""
+        fit = self._fitted
+        if ax is None:
+            try:
+                from matplotlib import pyplot
+            except ImportError as error:
+                raise InputError('plot_loss needs Matplotlib: pip install "symbp[plot]"') from error
+            ax = pyplot.subplots(layout="constrained")[1]
+        (line,) = ax.plot(range(1, len(fit.losses) + 1), fit.losses, label=label)
+        if fit.validation:
+            name = "validation" if label == "training" else f"{label}, validation"
+            ax.plot(range(1, len(fit.validation) + 1), fit.validation, "--", color=line.get_color(), label=name)
+        ax.set(xlabel="epoch", ylabel="mean loss", yscale="log" if min(fit.losses, default=0) > 0 else "linear")
+        ax.legend()
+        return ax
+
+    # Files.
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the network, the settings and the fit to one .npz file, which appears whole or not at all."""
+        self.check()
+        storage.save(path, self.network, self, self._fit)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """A saved trainer. Nothing in the file is run, and its gradients are proved again."""
+        network, settings, fit = storage.load(path)
+        trainer = cls(network, **settings)
+        trainer._fit = fit
+        return trainer
+
+    def __getstate__(self) -> dict[str, Any]:
+        # SymPy would simplify each formula as it unpickled it.
+        return {**vars(self), "network": to_json(self.network)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, network=from_json(state["network"]))
+
+
+def _load(spec: Any, hidden: Any, options: dict[str, Any]) -> Network:
+    for option in options:
+        if close := get_close_matches(option, NAMES, n=1, cutoff=0.75):
+            raise DataError(f"Trainer has no setting {option}; did you mean {close[0]}?")
+    if not isinstance(spec, str) or spec not in networks.NAMES:
+        return networks.load(spec, **options)
+    if spec == "mlp" and isinstance(hidden, tuple):
+        options = {"layers": len(hidden) + 1, **options}
+    if all(isinstance(value, str | int) for value in options.values()):
+        return _built_in(spec, *options.items()).copy()
+    return networks.load(spec, **options)
+
+
+@lru_cache(maxsize=32)
+def _built_in(name: str, *options: tuple[str, Any]) -> Network:
+    return networks.load(name, **dict(options))
+
+
+@lru_cache(maxsize=64)
+def _trainable(plan: Plan, name: str) -> Plan:
+    if plan.loss is None:
+        raise DataError(
+            f"{name} is a layer whose loss is left open, so there is nothing to minimise; "
+            "state a loss on its output, or get its backward pass with `symbp code`"
+        )
+    maps = (step for step in operations(plan.steps) if isinstance(step, Map))
+    if abstract := {call.name for step in maps for call in step.formula.atoms(Apply)} - set(PRIMITIVES):
+        raise DataError(f"{name} cannot be trained until {', '.join(sorted(abstract))} has a formula")
+    if not plan.parameters or not (plan.inputs or plan.targets):
+        raise DataError(f"{name} has no {'data' if plan.parameters else 'parameters'} to train")
+    return plan
