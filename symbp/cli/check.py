@@ -20,9 +20,7 @@ from symbp.results import FileReport, Status, exit_status
 if TYPE_CHECKING:
     from symbp.render.report import Terminal
 
-SUFFIXES = (".md", ".markdown", ".txt", ".tex", ".ipynb")
 STDIN = "-"
-_NOT_NOTES = ("node_modules", "site-packages", "__pycache__")
 _FORMAT_OF_SUFFIX = {".html": "html", ".htm": "html", ".json": "json"}
 # A worker must repay its start, which takes about as long as checking this much.
 _BYTES_PER_WORKER = 4000
@@ -62,7 +60,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    paths = list(dict.fromkeys(path for name in args.files for path in notes_under(name)))
+    from symbp.notes.syntax import find_notes
+
+    paths = list(dict.fromkeys(find_notes(args.files)))
     check_destination(args.output_file, [*paths, *filter(None, [args.network])])
     if args.network not in (None, "none"):
         from symbp.networks import load
@@ -78,19 +78,6 @@ def run(args: argparse.Namespace) -> int:
     if args.fail_on == "refuted":
         return Status.REFUTED if any(report.counts["refuted"] for report in reports) else Status.PROVED
     return exit_status(reports)
-
-
-def notes_under(name: str) -> list[str]:
-    """The file itself, or a folder's notes in the order of their names, less what is hidden or installed."""
-    if name == STDIN or not os.path.isdir(name):
-        return [name]
-    found = []
-    # A folder that cannot be listed stays in the list, to be reported like any unreadable file.
-    for folder, folders, files in os.walk(name, onerror=lambda error: found.append(error.filename)):
-        folders[:] = sorted(f for f in folders if not f.startswith(".") and f not in _NOT_NOTES)
-        notes = (f for f in sorted(files) if f.lower().endswith(SUFFIXES) and not f.startswith("."))
-        found.extend(os.path.normpath(os.path.join(folder, f)) for f in notes)
-    return found
 
 
 def _check(path: str, network: str | None, given: tuple[str, ...]) -> FileReport:

@@ -74,7 +74,7 @@ class _Section:
         head = _tag("h2", "", text(report.path))
         if report.error is not None:
             return _tag("section", "", head, _tag("p", "count error", text(report.error)))
-        notes = [f"assumed: {story.assumption_note(assumed, report)}" for assumed in report.assumptions]
+        notes = [story.assumption_note(group, report) for group in story.by_origin(report.assumptions)]
         notes += [
             f"{story.line_name(r.place)}: {r.message}" if r.place else r.message for r in report.remarks
         ]
@@ -144,9 +144,9 @@ def _comments(mistake: Mistake, cause: Step | None = None) -> Iterator[tuple[Ste
     parts = [_sentence(reason, "reason")]
     if step.suggestion:
         repair = _tag("span", "lead", "Should be"), mathml(step.suggestion, large=True)
-        parts.append(_tag("div", "repair", *repair, title=step.suggestion))
+        parts.append(_tag("div", "repair", *repair, title=story.tidy(step.suggestion)))
     parts += [_sentence(mistake.outcome), _sentence(step.advice, "advice")]
-    parts += [_sentence(f"assuming {story.stated(a)}, {a.origin}", "advice") for a in step.rests_on]
+    parts += [_sentence(f"assuming {footing}", "advice") for footing in story.footing(step.rests_on)]
     yield step, "".join(parts) + _counterexample(step.counterexample)
     if undoing := mistake.undone_by:
         yield (

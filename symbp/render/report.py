@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from symbp.render import report_story as story
+from symbp.render.report_focus import fault
 from symbp.render.report_story import Mistake
 from symbp.render.report_window import visible, width, window
-from symbp.results import FileReport, Place, Slip, Status, Step, Witness, exit_status
+from symbp.results import Assumed, FileReport, Place, Slip, Status, Step, Witness, exit_status
 
 _BOLD, _RED, _GREEN, _YELLOW, _BLUE, _CYAN = "1", "1;31", "1;32", "1;33", "1;34", "1;36"
 _COLOURS = {"error": _RED, "warning": _YELLOW, "undecided": _CYAN, "unread": _CYAN, "note": _BLUE}
@@ -58,10 +59,7 @@ class _Writer:
         if report.error is not None:
             yield [self.heading(None, "error", report.error)]
         yield [
-            *(
-                self.heading(None, "note", f"assumed {story.assumption_note(a, report)}")
-                for a in report.assumptions
-            ),
+            *(line for group in story.by_origin(report.assumptions) for line in self.assumed(group)),
             *(self.heading(remark.place, "note", remark.message) for remark in report.remarks),
         ]
         for mistake in story.mistakes(report):
@@ -74,16 +72,24 @@ class _Writer:
         for slip in report.slips:
             yield list(self.slip(slip))
 
+    def assumed(self, group: list[Assumed]) -> Iterator[str]:
+        if len(group) == 1:
+            yield self.heading(None, "note", story.assumption_note(group, self.report))
+            return
+        yield self.heading(None, "note", f"assumed, {group[0].origin}:")
+        yield from (" " * (self.margin + 3) + self.show(story.tidy(a.statement)) for a in group)
+        yield from self.aside("note", story.at_stake(group, self.report))
+
     def mistake(self, mistake: Mistake) -> Iterator[str]:
         step = mistake.step
         yield self.heading(step.place, "error", story.headline(step))
-        yield from self.excerpt(step.place, step.focus or step.right.place, _RED)
+        yield from self.excerpt(step.place, fault(step), _RED)
         yield from self.repair(mistake)
         yield from self.aside("help", step.advice)
         if step.counterexample:
             yield from self.counterexample(step.counterexample)
-        for assumed in step.rests_on:
-            yield from self.aside("assuming", f"{story.stated(assumed)}, {assumed.origin}")
+        for footing in story.footing(step.rests_on):
+            yield from self.aside("assuming", footing)
 
     def consequence(self, mistake: Mistake, cause: Mistake) -> Iterator[str]:
         step = mistake.step
@@ -92,17 +98,16 @@ class _Writer:
             step.place, "note", f"{subject} only repeats the error of {story.name(cause.step)}"
         )
         yield from self.repair(mistake)
-        for assumed in step.rests_on:
-            if assumed not in cause.step.rests_on:
-                yield from self.aside("assuming", f"{story.stated(assumed)}, {assumed.origin}")
+        for footing in story.footing(a for a in step.rests_on if a not in cause.step.rests_on):
+            yield from self.aside("assuming", footing)
 
     def repair(self, mistake: Mistake) -> Iterator[str]:
         if mistake.step.suggestion:
-            yield self.lead("should be") + self.show(mistake.step.suggestion, _GREEN)
+            yield self.lead("should be") + self.show(story.tidy(mistake.step.suggestion), _GREEN)
         yield from self.aside("note", mistake.outcome)
 
     def counterexample(self, witness: Witness) -> Iterator[str]:
-        setting = [item.replace(r"\dots", "...") for item in story.setting_of(witness)]
+        setting = [story.tidy(item).replace(r"\dots", "...") for item in story.setting_of(witness)]
         yield self.lead("counterexample") + self.show(story.outcome_of(witness) + (" at" if setting else ""))
         yield from self.filled(setting, " " * (self.margin + 5))
 
@@ -148,18 +153,18 @@ class _Writer:
         if line:
             yield indent + line
 
-    def excerpt(self, sign: Place, fault: Place | None, style: str) -> Iterator[str]:
-        """The line of the sign, and the first line of the fault where that is another."""
+    def excerpt(self, sign: Place, part: Place | None, style: str) -> Iterator[str]:
+        """The line of the sign, and the first line of the marked part where that is another."""
         lines = self.lines.get(sign.cell, [])
-        if fault is not None and fault.cell != sign.cell:
-            fault = None
-        for number in sorted({sign.line, (fault or sign).line}):
+        if part is not None and part.cell != sign.cell:
+            part = None
+        for number in sorted({sign.line, (part or sign).line}):
             if number > len(lines):
                 continue
             line, underline = lines[number - 1], range(0)
-            if fault is not None and fault.line == number:
-                end = fault.end_column - 1 if fault.end_line == number else len(line.rstrip())
-                underline = range(fault.column - 1, max(end, fault.column))
+            if part is not None and part.line == number:
+                end = part.end_column - 1 if part.end_line == number else len(line.rstrip())
+                underline = range(part.column - 1, max(end, part.column))
             caret = sign.column - 1 if sign.line == number else None
             view = window(line, caret, underline, self.terminal.columns - self.margin - 3, self.show)
             yield f"{self.show(f'{number:>{self.margin}} |', _BLUE)} {view.text}"

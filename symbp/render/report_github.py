@@ -29,8 +29,8 @@ def _annotations(report: FileReport) -> Iterator[str]:
         yield _command(
             "warning", path, slip.place, "slip", [slip.message, slip.repair and f"read as: {slip.repair}"]
         )
-    for assumed in report.assumptions:
-        yield _command("notice", path, None, "assumption", [story.assumption_note(assumed, report)])
+    for group in story.by_origin(report.assumptions):
+        yield _command("notice", path, None, "assumption", [story.assumption_note(group, report)])
     for remark in report.remarks:
         yield _command("notice", path, remark.place, "note", [remark.message])
     for step, *others in story.unsettled(report):
@@ -43,14 +43,13 @@ def _annotations(report: FileReport) -> Iterator[str]:
 def _details(mistake: Mistake) -> Iterator[str]:
     step = mistake.step
     if step.suggestion:
-        yield f"should be: {step.suggestion}"
+        yield f"should be: {story.tidy(step.suggestion)}"
     yield mistake.outcome
     yield step.advice
     if witness := step.counterexample:
         setting = ", ".join(story.setting_of(witness))
         yield f"counterexample: {story.outcome_of(witness)}" + (setting and f" at {setting}")
-    for assumed in step.rests_on:
-        yield f"assuming: {story.stated(assumed)}, {assumed.origin}"
+    yield from (f"assuming: {footing}" for footing in story.footing(step.rests_on))
 
 
 def _command(level: str, path: str, place: Place | None, title: str, lines: list[str]) -> str:

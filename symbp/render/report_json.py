@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, get_args
 
-from symbp.render.report_story import plain
+from symbp.render.report_story import plain, tidy
 from symbp.results import FileReport, Place, Step, Verdict, exit_status
 
 
@@ -48,7 +48,7 @@ def _step(step: Step) -> dict[str, Any]:
         "kind": step.kind or None,
         "reason": plain(step.reason),
         "advice": plain(step.advice) or None,
-        "suggestion": step.suggestion,
+        "suggestion": step.suggestion and tidy(step.suggestion),
         "counterexample": step.counterexample and asdict(step.counterexample),
         "rests_on": list(map(str, step.rests_on)),
         "chain": step.chain,

@@ -102,11 +102,32 @@ def stated(assumed: Assumed) -> str:
     return f"${assumed.statement}$" if assumed.math else assumed.statement
 
 
-def assumption_note(assumed: Assumed, report: FileReport) -> str:
-    """The assumption, and the refutations that would fall without it."""
-    note = f"{stated(assumed)}, {assumed.origin}"
-    names = {name(step): None for step in report.with_verdict("refuted") if assumed in step.rests_on}
-    return f"{note}; under it, {listed(names)} {'is' if len(names) == 1 else 'are'} wrong" if names else note
+def by_origin(assumptions: Iterable[Assumed]) -> list[list[Assumed]]:
+    groups = defaultdict(list)
+    for assumed in assumptions:
+        groups[assumed.origin].append(assumed)
+    return list(groups.values())
+
+
+def at_stake(group: Sequence[Assumed], report: FileReport) -> str:
+    """The refutations that rest on some of these assumptions."""
+    names = {name(step): None for step in report.with_verdict("refuted") if set(group) & set(step.rests_on)}
+    verb = "is" if len(names) == 1 else "are"
+    return f"under {'it' if len(group) == 1 else 'them'}, {listed(names)} {verb} wrong" if names else ""
+
+
+def assumption_note(group: Sequence[Assumed], report: FileReport) -> str:
+    note = f"assumed {listed(map(stated, group))}, {group[0].origin}"
+    return "; ".join(filter(None, [note, at_stake(group, report)]))
+
+
+def footing(assumptions: Iterable[Assumed]) -> list[str]:
+    """What one verdict rests on. Several from one source are counted, as the report's head lists them."""
+    return [
+        (f"{listed(map(stated, group))}, " if len(group) < 3 else f"{len(group)} statements ")
+        + group[0].origin
+        for group in by_origin(assumptions)
+    ]
 
 
 def headline(step: Step) -> str:
@@ -127,9 +148,14 @@ def setting_of(witness: Witness, most: int | None = VALUES_SHOWN) -> list[str]:
     )
 
 
+def tidy(latex: str) -> str:
+    """Without the braces that nobody types: x_i for x_{i}."""
+    return re.sub(r"([_^])\{([A-Za-z0-9])\}(?![A-Za-z0-9])", r"\1\2", latex)
+
+
 def plain(message: str) -> str:
     """A message for a reader who sees its source: a number or one letter needs no dollars."""
-    return MATH.sub(lambda m: m[1] if re.fullmatch(r"-?\d+|[A-Za-z]", m[1]) else m[0], message)
+    return MATH.sub(lambda m: m[1] if re.fullmatch(r"-?\d+|[A-Za-z]", m[1]) else tidy(m[0]), message)
 
 
 def summary(reports: Sequence[FileReport]) -> str:

@@ -44,7 +44,7 @@ def test_statuses_and_the_hook_that_fails_only_on_refutations(files, status):
 def test_a_mistake_comes_with_its_repair(capsys):
     main(["check", "wrong.md"])
     out = capsys.readouterr().out
-    assert out.startswith("wrong.md:3:40: error: the sign is wrong")
+    assert out.startswith("wrong.md:3:38: error: the sign is wrong")
     assert "should be: (z - y) x_i\n" in out
 
 
@@ -53,7 +53,7 @@ def test_a_bad_file_gets_one_line_and_the_others_are_checked(capsys):
     out, err = capsys.readouterr()
     absent, empty = err.splitlines()
     assert absent.count("absent.md") == 1 and empty.count("empty") == 2
-    assert "wrong.md:3:40: error" in out and out.endswith("2 unreadable files\n")
+    assert "wrong.md:3:38: error" in out and out.endswith("2 unreadable files\n")
 
 
 def test_a_crash_on_one_file_spares_the_others(capsys, monkeypatch):
@@ -80,16 +80,16 @@ def test_a_folder_means_the_notes_under_it(capsys):
     assert paths_of(capsys) == [str(Path(name)) for name in ("d/a.txt", "d/b.MD", "d/sub/c.md")]
 
 
-def test_a_folder_without_notes_has_nothing_to_check(capsys):
+def test_a_folder_without_notes_is_a_bad_call(capsys):
     Path("bare").mkdir()
-    assert main(["check", "bare"]) == 3
-    assert capsys.readouterr().out == "nothing to check\n"
+    assert main(["check", "bare"]) == 2
+    assert "folder" in capsys.readouterr().err
 
 
 def test_standard_input(capsys, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(WRONG.encode())))
     assert main(["check", "-"]) == 1
-    assert ":3:40: error" in capsys.readouterr().out
+    assert ":3:38: error" in capsys.readouterr().out
 
 
 def test_workers_give_the_same_report(capsys, monkeypatch):

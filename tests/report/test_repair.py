@@ -8,6 +8,7 @@ from sympy import Rational, S, Symbol, nan
 
 from symbp.explain import repair
 from symbp.explain.repair import diagnose
+from symbp.explain.repair.retyping import respelt, retyped
 from symbp.explain.repair.trees import power
 from symbp.kernel import Proof
 from symbp.network import Claim, D, Index, Indicator, Network, Size, Sum, relu
@@ -191,3 +192,30 @@ def test_numbers_alone_never_make_a_repair(monkeypatch):
     monkeypatch.setattr(repair, "decide", lambda network, claim: None)
     net, claim, *_ = CASES[0]
     assert diagnose(net, claim).repaired is None
+
+
+@pytest.mark.parametrize(
+    ("written", "before", "after", "typed"),
+    [
+        (r"-\eta\cdot g_j", r"-\eta g_j", r"\eta g_j", r"\eta\cdot g_j"),
+        (r"g\cdot b\cdot c", "g b c", "g c", r"g\cdot c"),
+        (r"a\frac{x}{2s}", r"\frac{a x}{2 s}", r"\frac{a x}{s}", r"a\frac{x}{s}"),
+        (
+            r"\frac{a}{N}+\frac{b}{N}",
+            r"\frac{1}{N} a + \frac{1}{N} b",
+            r"\frac{1}{M} a + \frac{1}{M} b",
+            r"\frac{a}{M}+\frac{b}{M}",
+        ),
+        (r"\left[1-f(u)\right]v", "(1 - f(u)) v", "(1 - f(-u)) v", r"\left[1-f(-u)\right]v"),
+        ("y - p", "y - p", "p - y", "p - y"),
+        (r"a\eta", r"a \eta", r"a \eta b", r"a\eta b"),
+    ],
+)
+def test_a_repair_is_typed_into_the_authors_own_text(written, before, after, typed):
+    assert typed in list(retyped(written, before, after))
+
+
+def test_a_repair_is_spelt_as_its_author_spells():
+    ours = r"\left( \frac{\partial L}{\partial S} \right)^\top Q \odot A"
+    assert respelt(ours, r"dK = Q \, dS^T \circ A") == r"dS^T Q \circ A"
+    assert respelt(ours, r"\frac{\partial L}{\partial K} = Q^\top") == ours

@@ -30,7 +30,7 @@ def test_a_mistake_reads_like_a_compilers(story):
         "    = should be: a - y",
         "    = note: row 3 undoes this error, so the end result is right",
         "    = counterexample: the left side is 0.25 and the right side is -0.25 at",
-        "        n = 2, i = 1, x_{1} = 1/2, w_{1} = -3",
+        "        n = 2, i = 1, x_1 = 1/2, w_1 = -3",
     ]
 
 
@@ -180,3 +180,17 @@ def test_exit_status(notes, files, status):
 
 def test_a_report_pickles(story):
     assert pickle.loads(pickle.dumps(story)) == story
+
+
+@pytest.mark.parametrize(
+    ("right", "suggestion", "part"),
+    [
+        (r"{g}_j\cdot f^{\prime }(u+v)", "g_{j} f'(u - v)", "+"),
+        (r"\sum_{j=1}^{q} w_j", r"\sum_{j=1}^{l} w_{j}", "q"),
+        ("x_{i+k}", "x_{2i+k}", "_{i"),
+        ("e x", "-e x", "e x"),
+    ],
+)
+def test_the_marks_narrow_to_what_the_repair_changes(notes, right, suggestion, part):
+    page = notes(f"$P = {right}$")
+    assert marked(str(page.report(page.step("P", right, "refuted", suggestion=suggestion))), "~") == part

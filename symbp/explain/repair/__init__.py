@@ -20,16 +20,19 @@ from symbp.explain.repair.factors import Fitter
 from symbp.explain.repair.forms import short_form, with_term
 from symbp.explain.repair.paths import forgotten_paths
 from symbp.explain.repair.probes import Probes, close
-from symbp.explain.repair.trees import Edit, Kind, flattened, scaled, weight
+from symbp.explain.repair.trees import Edit, Kind, differing, flattened, is_name, scaled, weight
 from symbp.kernel import Proof
-from symbp.network import Claim, Derivative, Entry, Network
+from symbp.network import Claim, Derivative, Network
 from symbp.network.expressions import add, free_indices
+from symbp.render.matrix import axes_of, matrix_tex
+from symbp.render.tex import tex
 from symbp.verdicts import decide
 
 __all__ = ["Diagnosis", "Kind", "diagnose"]
 
 # The work of one diagnosis, whatever the size of the claim.
 MOST_EDITS, MOST_NODES, MOST_PROOFS = 2500, 120_000, 8
+_SHORT = 40  # nodes of a formula that can stand in a sentence
 _SECOND_FACTORS = (S.NegativeOne, S(2), Rational(1, 2))
 
 
@@ -66,9 +69,6 @@ def diagnose(
 
 
 def _as_latex(network: Network, matrix: bool, rows: bool, expr: Expr) -> str:
-    from symbp.render.matrix import axes_of, matrix_tex
-    from symbp.render.tex import tex
-
     return f"${(matrix and matrix_tex(network, expr, axes_of(network, expr), rows)) or tex(expr, network)}$"
 
 
@@ -121,19 +121,24 @@ class _Search:
     def afresh(self) -> Iterator[Edit]:
         network, claim = self.network, self.claim
         whole = short_form(network, claim, claim.left)
+        # In the middle of a chain the left side is itself a formula, and no repair should be longer.
+        longest = 1.25 * min(
+            weight(side) for side in (whole, claim.left) if side is whole or not is_name(side)
+        )
         if self.probes.tell_apart:
             rest = short_form(network, claim, add(claim.left, scaled(claim.right, S.NegativeOne)))
-            # A term that only cancels what the author wrote would make a longer side than a fresh one.
             result = with_term(network, claim, rest)
-            if weight(result) <= 1.25 * weight(whole) and not self.is_circular(result):
+            # A term that only cancels what the author wrote would make a longer side than a fresh one.
+            if max(weight(result), weight(rest)) <= longest and not self.is_circular(result):
                 yield Edit("missing term", "the term {0} is missing", (rest,), result)
-        if whole != claim.left:
+        evaluates = claim.left.has(Derivative) and not claim.right.has(Derivative)
+        if whole != claim.left and (evaluates or weight(whole) <= longest):
             yield replace(self.unexplained(), result=whole)
 
     def is_circular(self, result: Expr) -> bool:
         """A right side that names the left one may be true, but is no help."""
         left = self.claim.left
-        return isinstance(left, Entry | Derivative) and result.has(left) and not self.claim.right.has(left)
+        return is_name(left) and result.has(left) and not self.claim.right.has(left)
 
     def unexplained(self) -> Edit:
         left, right = self.claim.left, self.claim.right
@@ -143,6 +148,9 @@ class _Search:
             return Edit(
                 "index", "the right side depends on {0}, and the left side does not", (stray[0],), right
             )
+        ours, theirs = differing(flattened(left), right)
+        if theirs != right and max(weight(ours), weight(theirs)) < _SHORT:
+            return Edit("other", "{0} is not equal to {1}", (theirs, ours), right, theirs)
         return Edit("other", "the two sides differ", (), right)
 
     def is_proved(self, edit: Edit) -> bool:

@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
-from sympy import Add, Expr, Mul
+from sympy import Add, Basic, Expr, Mul
 
 from symbp.explain.closed import closed_form
 from symbp.explain.repair.trees import flattened, power, replaced, scaled, weight
-from symbp.network import Claim, Entry, Index, Indicator, Network, Partial, Range
-from symbp.network.expressions import add, multiply, nodes
+from symbp.network import Apply, Claim, Entry, Index, Indicator, Network, Partial, Range
+from symbp.network.expressions import add, multiply, nodes, rebuild
+from symbp.render.tex import TexPrinter
 
 
 def short_form(network: Network, claim: Claim, expr: Expr) -> Expr:
     """`expr` written out, where the claim's conditions hold."""
-    return closed_form(network, expr, [_narrowed(r, claim) for r in claim.all_ranges()])
+    form = closed_form(network, expr, [_narrowed(r, claim) for r in claim.all_ranges()])
+    return form if form == expr else _in_reading_order(TexPrinter(network), form)
+
+
+def _in_reading_order(printer: TexPrinter, expr: Basic) -> Expr:
+    """A repair is printed as it stands, so what SymPy has sorted is first put as a person would have it."""
+    if isinstance(expr, Entry) or not expr.has(Entry, Apply):
+        return expr
+    order = {Add: printer.ordered_terms, Mul: printer.ordered_factors}.get(type(expr))
+    return rebuild(expr, [_in_reading_order(printer, arg) for arg in (order(expr) if order else expr.args)])
 
 
 def _narrowed(r: Range, claim: Claim) -> Range:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from sympy import Add, Basic, Expr, Mul, Pow, S
 
 from symbp.network import Apply, Binder, Cases, Derivative, Each, Entry, Indicator, Range
-from symbp.network.expressions import add, multiply, nodes, rebuild
+from symbp.network.expressions import add, entries, multiply, nodes, rebuild
 
 Kind = Literal[
     "sign", "term sign", "factor", "missing sum", "extra sum", "limit", "index", "off by one", "transpose",
@@ -115,6 +115,26 @@ def replaced(expr: Expr, old: Expr, new: Expr) -> Expr:
     return expr if all(a is b for a, b in zip(args, expr.args, strict=True)) else _joined(expr, args)
 
 
+def differing(a: Expr, b: Expr) -> tuple[Expr, Expr]:
+    """What is left of two sides without the terms, factors and sums that they share."""
+    if isinstance(a, Binder) and type(a) is type(b) and a.range == b.range:
+        return differing(a.body, b.body)
+    for kind, join in ((Add, add), (Mul, multiply)):
+        ours, theirs = list(kind.make_args(a)), list(kind.make_args(b))
+        for part in kind.make_args(a):
+            if part in theirs and len(ours) > 1 and len(theirs) > 1:
+                ours.remove(part)
+                theirs.remove(part)
+        if len(ours) < len(kind.make_args(a)):
+            return differing(join(*ours), join(*theirs))
+    return a, b
+
+
+def is_name(expr: Expr) -> bool:
+    """Whether a side only names what is sought, and is not a formula for it."""
+    return isinstance(expr, Entry | Derivative) or (isinstance(expr, Apply) and bool(expr.slots))
+
+
 def weight(expr: Basic) -> int:
     return sum(1 for _ in nodes(expr))
 
@@ -160,12 +180,8 @@ def times(expr: Expr, factors: Sequence[Expr]) -> Expr:
     for factor in factors:
         if factor.is_Rational:
             own = list(Mul.make_args(scaled(multiply(*own), factor)))
-        elif not any(entry.indices for entry in _entries(factor)):
+        elif not factor.has(Add, Apply) and not any(entry.indices for entry in entries(factor)):
             own.insert(bool(own[0].is_Rational), factor)
         else:
             own.insert(next((n for n, f in enumerate(own) if isinstance(f, Binder)), len(own)), factor)
     return multiply(*own)
-
-
-def _entries(expr: Expr) -> Iterator[Entry]:
-    return (node for node in nodes(expr) if isinstance(node, Entry))

@@ -1,0 +1,97 @@
+"""A repair carried over into the formula as its author laid it out.
+
+Our printer has its own way with fractions, dots and transposes. So the change between our prints of the old
+side and of the new one is made in the author's text. These are guesses, to be read back and proved.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import islice, pairwise, product, takewhile
+
+_TOKEN = re.compile(r"\\(?:cdot|times)\b|\\[,;! ]|(?:\\left|\\right)?(\\[A-Za-z]+|\\.|\S)")
+_GRADIENT = re.compile(
+    r"(\\left\( ?)?\\frac\{\\partial [^{}]+(?:\{[^{}]*\})?\}"
+    r"\{\\partial ((?:[^{}]|\{[^{}]*\})+)\}(?(1) ?\\right\))"
+)
+_MOST_GUESSES, _LONGEST = 4, 600
+
+
+@dataclass(frozen=True)
+class _Token:
+    text: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, order=True)
+class _Splice:
+    start: int
+    end: int
+    text: str
+
+
+def respelt(latex: str, model: str) -> str:
+    """`latex` with the transposes, entrywise products and gradients written as they are in `model`."""
+    if re.search(r"\^\{?T", model) and r"\top" not in model and r"\sum" not in model:
+        latex = latex.replace(r"\top", "T")
+    if r"\circ" in model and r"\odot" not in model:
+        latex = latex.replace(r"\odot", r"\circ")
+    if re.search(r"(?<![\\A-Za-z])d ?[A-Za-z\\]", model) and r"\partial" not in model:
+        latex = _GRADIENT.sub(r"d\2", latex)
+    return latex
+
+
+def retyped(written: str, before: str, after: str) -> Iterator[str]:
+    """`written`, changed as `before` was to become `after`; the likeliest guess first."""
+    theirs, old, new = map(_tokens, (written, before, after))
+    if max(map(len, (theirs, old, new))) > _LONGEST:
+        return
+    changes = SequenceMatcher(None, _texts(old), _texts(new), autojunk=False).get_opcodes()
+    options = [
+        _splices(theirs, _texts(old), i, j, after[new[k].start : new[l].start] if k < l else "")
+        for kind, i, j, k, l in changes
+        if kind != "equal"
+    ]
+    for chosen in islice(product(*options), _MOST_GUESSES):
+        if all(a.end <= b.start for a, b in pairwise(sorted(chosen))):
+            text = written
+            for splice in sorted(chosen, reverse=True):
+                text = _glued(_glued(text[: splice.start], splice.text), text[splice.end :])
+            if text.count(r"\left") == text.count(r"\right"):
+                yield " ".join(text.split())
+
+
+def _glued(a: str, b: str) -> str:
+    """With a space after a command or a script, where the next symbol would seem part of it."""
+    return f"{a} {b}" if re.search(r"(\\[A-Za-z]+|[_^]\w|\})$", a) and re.match(r"[\w\\]", b) else a + b
+
+
+def _tokens(latex: str) -> list[_Token]:
+    """Between two marks for the ends; without the dots of products and the sizes of brackets."""
+    found = (_Token(m[1], *m.span()) for m in _TOKEN.finditer(latex) if m[1])
+    return [_Token("<", 0, 0), *found, _Token(">", len(latex), len(latex))]
+
+
+def _texts(tokens: Sequence[_Token]) -> list[str]:
+    return [{"[": "(", "]": ")"}.get(token.text, token.text) for token in tokens]
+
+
+def _splices(theirs: list[_Token], old: list[str], i: int, j: int, text: str) -> list[_Splice]:
+    """The two places in the author's text that look most like `old[i:j]` and its surroundings."""
+    texts, length = _texts(theirs), j - i
+    places = [n for n in range(1, len(texts) - length) if texts[n : n + length] == old[i:j]]
+    places.sort(
+        key=lambda n: -_shared(texts[n - 1 :: -1], old[i - 1 :: -1]) - _shared(texts[n + length :], old[j:])
+    )
+    text = text.strip() if length else f" {text}" if j == len(old) - 1 and text[:1] not in ")}" else text
+    # What is deleted takes the dot after it along.
+    ends = [theirs[n + length - 1].end if text and length else theirs[n + length].start for n in places[:2]]
+    return [_Splice(theirs[n].start, end, text) for n, end in zip(places, ends, strict=False)]
+
+
+def _shared(a: Sequence[str], b: Sequence[str]) -> int:
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(a, b, strict=False)))
