@@ -71,6 +71,8 @@ def test_tree(latex, expected):
         [r"\mathbb{1}[x>0]", r"\mathbf{1}_{x>0}", r"\mathbb{I}(x \gt 0)", r"1_{\{x>0\}}", "[x>0]"],
         [r"x^{\langle t\rangle}", "x^{<t>}"],
         [r"W_2", "W2"],
+        ["W^T @ x", "W.T @ x"],
+        [r"\mathrm{net}", r"\text{net}", r"\mathrm{n e t}"],
         [r"\log a", "loga", r"\mathrm{log}\,a"],
         [r"(a+b)", r"\underbrace{(a+b)}_{\text{sum}}", r"\boxed{(a+b)}", r"\textcolor{blue}{(a+b)}"],
         [
@@ -142,6 +144,7 @@ def test_words_are_joined_by_how_the_document_uses_them():
     assert {"net", "drive", "old"} <= names(r"$net_j = w x$, $drive = 2 c_{old}$")
     assert names(r"$y = mgh$ with $m$, $g$ and $h$") == set("ymgh")
     assert names(r"$dW = dZ A^T + w_{ijk}$") == set("dWZATwijk")
+    assert names(r"$y = n e t_j + ou{t_j}$") == {"y", "net", "out", "j"}
     assert names(r"$rms = 1$ and $drms = 2$") == {"d", "rms"}
 
 

@@ -98,6 +98,10 @@ def test_stated(text, expected):
         ("$f$ is the leaky ReLU.", "f relu"),
         ("$g$ 是 sigmoid 函数的导数。", "g sigmoid"),
         ("$f$ 不是 sigmoid 函数。", "f sigmoid"),
+        ("$f$: sigmoid\n$r$: learning rate", "r sigmoid"),
+        ("$f$ is the sigmoid\n$g$ is tanh", "f tanh"),
+        ("$f$是sigmoid函数\n$g$是tanh", "g sigmoid"),
+        ("\\section{A}\\begin{tabular}{cc} $f$ & sigmoid \\\\ $r$ & rate \\end{tabular}", "r sigmoid"),
         ("Is $A$ symmetric?", "A symmetric"),
         ("$A$ is a non-symmetric matrix.", "A symmetric"),
         ("$z_j$ is the input to neuron $j$.", "z_j input"),
@@ -128,6 +132,7 @@ def test_not_stated(text, wrong):
         ("当 $i$ 等于 $j$ 时，$a = b$", {"a = b": "i = j"}),
         ("$$a = b$$\n\nThis holds for $i < j$.", {"a = b": "i < j"}),
         ("For $l < L$, $a = b$, and for the last layer, $a = c$.", {"a = b": "l < L"}),
+        ("For $i = 1$ to $n$, $a = b$.", {"a = b": "i = 1, \\dots, n"}),
         ("With $o = z$, $a = b$.", {}),
     ],
 )

@@ -27,6 +27,10 @@ def steps(text, path="notes.md"):
         (r"\begin{cases} a = b \\ c = d \end{cases}", ["a = b", "c = d"]),
         (r"a &= b && \text{since } x = y \\ &= c", ["a = b = c", "x = y"]),
         (r"a &= b \quad (\sum_i y_i = 1) \\ &= c \quad \leftarrow \text{by the rule}", ["a = b = c"]),
+        (r"a &= b \\ \text{where } x &= y \\ &= u", ["a = b", "x = y = u"]),
+        (r"a &= b \\ &\text{using } x \\ &= c", ["a = b = c", "x"]),
+        (r"\begin{multline} a = b \\ (x - y) \end{multline}", ["a = b (x - y)"]),
+        (r"a &= b \\ \intertext{and for $i < j$} c_i &= e", ["a = b", "c_i = e FOR i < j"]),
         (r"a = b \Rightarrow c = d", ["a = b", "c = d"]),
         (r"w := w - g; v \gets v; u -= g", ["w := w - g", r"v \leftarrow v", r"u \leftarrow u - g"]),
         (r"U, V \in \mathbb{R}^n", [r"U, V \in \mathbb{R}^n"]),
@@ -53,7 +57,9 @@ def test_one_bad_side_spoils_only_itself():
     assert [isinstance(side, tree.Unread) for side in statement.sides] == [False, True, False, False]
 
 
-@pytest.mark.parametrize("latex", [r"a &= b \\ & (1 - b)", r"x \quad a = b", r"a = b \\ (y - t)"])
+@pytest.mark.parametrize(
+    "latex", [r"a &= b \\ & (1 - b)", r"x \quad a = b", r"a = b \\ (y - t)", r"a = b \ (2)"]
+)
 def test_a_piece_that_may_be_a_factor_is_not_dropped(latex):
     (statement,) = [statement for statement in parse(latex) if statement.signs]
     assert any(isinstance(side, tree.Unread) for side in statement.sides)
@@ -84,10 +90,11 @@ def test_tags(latex):
 
 def test_latex_numbers_its_equations():
     text = r"""\section{A} \begin{equation} a = b \end{equation} \[ c = d \]
-    \begin{align} e &= f \nonumber \\ &= g \\ h &= i \tag{*} \\ j &= k \end{align}"""
+    \begin{align} e &= f \nonumber \\ &= g \\ h &= i \tag{*} \\ j &= k \end{align}
+    \begin{subequations}\begin{gather} l = m \\ n = o \end{gather}\end{subequations}"""
     formulas = read_text(text, "a.tex").formulas
     tags = [sign.tag for formula in formulas for statement in formula.statements for sign in statement.signs]
-    assert tags == ["1", None, "2", "2", "*", "3"]
+    assert tags == ["1", None, "2", "2", "*", "3", "4a", "4b"]
 
 
 def test_a_formula_goes_on_from_the_one_before():

@@ -165,6 +165,8 @@ class _Reader:
             tests = _tests(term)
             if not tests:
                 continue
+            if upto := re.match(r" (?:up )?to |到|至", text[end:]):
+                tests = _ranged(tests, words.terms_in(text[end + upto.end() :][:1]))
             between = text[groups[-1].end : start] if groups else None
             joined = between is not None and bool(_JOINS.fullmatch(between))
             # An equation that is not about indices may be a definition, unless a cue stands beside it.
@@ -204,6 +206,17 @@ def _tests(term: Term) -> list[Node]:
             return []
         tests += [tree.Relation(statement.sides, kinds, span=statement.span), *statement.signs[0].conditions]
     return tests
+
+
+def _ranged(tests: list[Node], last: list[Term]) -> list[Node]:
+    """`i = 1` as the start of "$i = 1$ to $n$"."""
+    end = last[0].statements[0].sides[0] if last and last[0].statements else None
+    return [
+        tree.Range(test.sides[0], test.sides[1], end, span=test.span)
+        if isinstance(test, tree.Relation) and test.kinds == ("=",)
+        else test
+        for test in tests
+    ]
 
 
 def _is_name(node: Node) -> bool:

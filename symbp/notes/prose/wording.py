@@ -21,6 +21,12 @@ _BARE = re.compile(
     rf"|{_LETTER}(?:_\w)?)(?![a-zA-Z0-9'’_(+*/^=-]|\.\w)"
 )
 
+# Lines of a glossary that have no full stops run together: "f: sigmoid η: learning rate".
+_RUN_ON = re.compile(
+    rf"{TERM}(:| is | are |是|为|表示)(?:(?!and |that |when |if |of )[a-z -]|(?![和与且而对于])"
+    + HAN
+    + rf"){{2,40}}(?={TERM}\1)"
+)
 _COMPARISON = re.compile(
     rf"(?:(?<=if )|(?<=when )|(?<=[当若果])){TERM}(?:(?: equals | (?:is|does)(?:n't| not)? equal (?:to )?"
     rf"| differs from | is different from |不?等于){TERM}|(?: and |[和与]){TERM}"
@@ -69,7 +75,7 @@ def wording(sentence: Sentence, document: Document) -> Wording:
     text = re.sub(f"{PLACEHOLDER}|{_BARE.pattern}", mark, text).lower()
     text = re.sub('["“”‘*`]', "", text.replace("’", "'").replace("、", ","))
     text = re.sub(f" (?={HAN})|(?<={HAN}) | (?=[,:;])", "", " ".join(text.split()))
-    return Wording(_with_comparisons(text, terms), tuple(terms))
+    return Wording(_RUN_ON.sub(r"\g<0>; ", _with_comparisons(text, terms)), tuple(terms))
 
 
 def _with_comparisons(text: str, terms: list[Term]) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from symbp.notes.syntax.document import PLACEHOLDER, Document, Formula, Given, Sentence
 from symbp.notes.syntax.itemize import itemize
 from symbp.notes.syntax.macros import Macros
-from symbp.notes.syntax.rows import Numbering
+from symbp.notes.syntax.rows import Numbering, unbroken
 from symbp.notes.syntax.source import Span
 from symbp.notes.syntax.statements import Parsed, read_statements, unread
 from symbp.notes.syntax.tokens import Token, UnreadableError
@@ -36,7 +36,7 @@ class _Math:
     skipped: bool
     sentence: int
     section: int
-    prefix: str
+    numbers: tuple[str, int]  # the section's prefix, and the group of subequations
     adjacent: bool  # no words stand between it and the formula before
     aside: bool  # it is brought in as a reason
     alone: bool  # it is displayed, or starts its line
@@ -59,6 +59,7 @@ class Builder:
     def __init__(self, path: str, read_given: Callable[[Span, Macros], Document], macros: Macros) -> None:
         self.path, self.read_given, self.macros = path, read_given, macros
         self.number_prefix = ""  # "2." where equations are numbered within sections
+        self.subequations = 0  # tells one group of them from the next; 0 outside any
         self._maths: list[_Math] = []
         self._sentences: list[Sentence] = []
         self._givens: list[Given] = []
@@ -107,7 +108,7 @@ class Builder:
         adjacent = not self._between.strip(" \n\t,.，。")
         sentence.text.append(PLACEHOLDER)
         sentence.formulas.append(len(self._maths))
-        place = len(self._sentences), self._section, self.number_prefix
+        place = len(self._sentences), self._section, (self.number_prefix, self.subequations)
         self._maths.append(
             _Math(tokens, span, display, environment, self._skip, *place, adjacent, aside, alone)
         )
@@ -181,8 +182,7 @@ class Builder:
         formulas: list[Formula] = []
         lasts: list[Node | None] = []
         for n, math in enumerate(self._maths):
-            if math.prefix != numbering.prefix:
-                numbering.prefix, numbering.count = math.prefix, 0
+            numbering.enter(*math.numbers)
             slips: list[Slip] = []
             before = self._continued(n)
             parsed = _parse(math, slips, numbering, None if before is None else lasts[before])
@@ -236,7 +236,7 @@ def _parse(math: _Math, slips: list[Slip], numbering: Numbering, previous: Node 
     try:
         if math.error:
             raise math.error
-        items = numbering.number(itemize(math.tokens, slips), math.environment)
+        items = numbering.number(unbroken(itemize(math.tokens, slips), math.environment), math.environment)
         return read_statements(items, math.span, slips, previous)
     except UnreadableError as error:
         slips.clear()

@@ -213,6 +213,8 @@ def _operator(parser: Parser) -> Node:
     order = 1
     while parser.sees("_", "^"):
         script = parser.take()
+        if by if script.kind == "_" else order > 1:
+            raise UnreadableError(script.span, "this derivative has too many scripts", "keep one of each")
         if script.kind == "_":
             by = (parser.parse(script.inner, script.span),)
         else:

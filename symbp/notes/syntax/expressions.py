@@ -12,6 +12,7 @@ from symbp.notes.syntax.macros import RUNAWAY
 from symbp.notes.syntax.source import Span
 from symbp.notes.syntax.tokens import UnreadableError
 from symbp.notes.syntax.tree import Node, Operator, Slip
+from symbp.notes.syntax.vocabulary import LINKING_WORDS
 
 # Where a product stops, besides at + and -.
 Extent = Literal["term", "derivative", "nabla", "argument"]
@@ -187,6 +188,8 @@ class Parser:
                 if item.text == "Sigma" and self._sums():
                     return self._big("sum", self.at - 1)
                 return tree.Symbol(item.text, item.font, span=item.span)
+            case "words" if not LINKING_WORDS.match(item.text) and not self.sees(*OPERANDS):
+                return tree.Symbol(item.text, "roman", span=item.span)
             case "number":
                 if len(item.text) > limits.DIGITS:
                     reason = f"the number is longer than the limit of {limits.DIGITS} digits"
@@ -237,6 +240,8 @@ class Parser:
             script = self.take()
             if script.inner and script.kind == "_":
                 below += brackets.read_limits(self.inside(script.inner, script.span))
+            elif script.inner and above:
+                raise unexpected(script)
             elif script.inner:
                 named = len(script.inner) > 2 and script.inner[1].text == "="  # `^{i=n}`
                 above = self.parse(script.inner[2 * named :], script.span)

@@ -50,6 +50,14 @@ _LENGTH = re.compile(r"-?[\d.]+\s*(?:pt|em|ex|mm|cm|in|mu|px)|\\\w+")
 _SPACERS = {"\\hspace", "\\phantom", "\\hphantom", "\\mspace"}
 _ANNOTATED = {"\\underbrace", "\\overbrace", "\\underbracket", "\\overbracket"}
 _STACKED = {"\\overset", "\\stackrel", "\\underset"}
+_STACKED_ACCENTS = {
+    "\\wedge": "hat",
+    "\\land": "hat",
+    "^": "hat",
+    "\\sim": "tilde",
+    "-": "bar",
+    "\\to": "vec",
+}
 _ARROWS: dict[str, str] = {"\\xrightarrow": "to", "\\xleftarrow": "<-", "\\xlongequal": "="}
 
 
@@ -264,15 +272,14 @@ class _Reader:
                 self._argument(self.stream.pop())
             self._add("group", "brace", token.span.to(group.span), group.inner)
         else:
-            note, base = self._argument(token), self._argument(token)
+            taken = self.stream.braced()
+            self.stream.push(taken)
+            text, note, base = spelling(unbraced(taken)), self._argument(token), self._argument(token)
             if [item.kind for item in base.inner] == ["relation"]:
-                defines = (
-                    re.search(r"def|Delta|triangle|记|定义", note.span.text) and base.inner[0].text == "="
-                )
+                defines = re.search(r"def|Delta|triangle|记|定义", text) and base.inner[0].text == "="
                 self._add("relation", ":=" if defines else base.inner[0].text, base.inner[0].span)
-            elif note.span.text.strip("{ }") in ("\\wedge", "\\land", "^", "\\sim", "-", "\\to"):
-                accent = {"\\sim": "tilde", "-": "bar", "\\to": "vec"}.get(note.span.text.strip("{ }"), "hat")
-                self._add("accent", accent, token.span.to(base.span), base.inner)
+            elif text in _STACKED_ACCENTS:
+                self._add("accent", _STACKED_ACCENTS[text], token.span.to(base.span), base.inner)
             else:
                 self._add("group", "", token.span.to(base.span), base.inner)
                 self._add("_" if token.text == "\\underset" else "^", "", note.span, note.inner).marked = True
@@ -294,7 +301,13 @@ class _Reader:
         tokens, span = unbraced(taken), token.span.to(taken[-1].span) if taken else token.span
         text = _plain(tokens)
         if "intertext" in token.text:
+            # Prose between rows matters only where it puts a condition on the rows below.
             self._add("row", "", span)
+            if words.CONDITION_WORDS.search(text):
+                self._mixed(tokens)
+                self._add(":", ":", span)
+                self._add("tag", "", span)
+                self._add("row", "", span)
         elif match := _TAG.fullmatch(text):
             self._add("tag", match.group(1), span)
         elif not text:
@@ -396,6 +409,9 @@ def _plain(tokens: list[Token]) -> str:
 
 def _in_font(items: list[Item], font: Font) -> list[Item]:
     """Give `font` to the letters and numbers, but not to their scripts."""
+    if font == "roman" and all(item.kind == "letter" and item.gap <= SPACE for item in items):
+        for item in items[1:]:
+            item.gap = TIGHT  # formula recognisers write \mathrm{n e t}
     for item in items:
         if item.kind in ("letter", "number") and (not item.font or font == "bold"):
             item.font = font

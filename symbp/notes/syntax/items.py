@@ -98,6 +98,8 @@ def nest(items: list[Item]) -> list[Item]:
             del result[opened[at] :], opened[at:]
             span = opener.span.to(item.span)
             item = Item("bracket", opener.text, span, opener.gap, inner, closer=item.text)
+        elif item.kind == "close" and item.text == "|":
+            item = Item("bar", "|", item.span, item.gap)
         elif item.kind in ("open", "bar"):
             opened.append(len(result))
         result.append(item)

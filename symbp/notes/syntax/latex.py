@@ -15,12 +15,13 @@ _HEADINGS = {"\\part": 1, "\\chapter": 1, "\\section": 1, "\\subsection": 2, "\\
     "\\paragraph": MINOR_HEADING,
     "\\subparagraph": MINOR_HEADING,
 }
+_MARKS = {"~": " ", "&": " | "}
 _CLOSERS = {"$": "$", "\\(": "\\)", "\\[": "\\]"}
 # Commands whose argument is no prose.
 _SILENT = re.compile(
     r"\\(?:documentclass|usepackage|label|(?:eq|auto|page|[cC])?ref|cite\w*|url|href|includegraphics"
     r"|[hv]space"
-    r"|color|textcolor|bibliography\w*|pagestyle|author|date|title|geometry|setlength|hypersetup|end)"
+    r"|color|textcolor|bibliography\w*|pagestyle|author|date|title|geometry|setlength|hypersetup)"
 )
 _HIDDEN = re.compile(
     r"\\\\|\\%|%[^\n]*|(?P<code>\\verb\*?(?P<mark>[^a-zA-Z\s])[^\n]{0,500}?(?P=mark)"
@@ -29,6 +30,18 @@ _HIDDEN = re.compile(
     r".*?(?:\\end\{(?P=name)\}|\Z)|\\iffalse\b.*?(?:\\fi\b|\\else\b|\Z))",
     re.DOTALL,
 )
+_INPUTS = ("\\input", "\\include", "\\subfile")
+_STRUCTURE = {
+    *_HEADINGS,
+    *_INPUTS,
+    "\\begin",
+    "\\end",
+    "\\item",
+    "\\par",
+    "\\\\",
+    "\\numberwithin",
+    "\\ensuremath",
+}
 _END_OF_HEADING = "end of heading"
 
 # Gives the source that an \input names, or nothing if it has been read. Raises UnreadableError.
@@ -44,7 +57,7 @@ class _Scanner:
         self.builder, self.include = builder, include
         self.stream = Stream([])
         self.prose: list[Token] = []
-        self.sections = 0
+        self.sections = self.tables = 0
         self.within_sections = self.in_heading = False
         # The comments that lie ahead in each source, last first. They are kept out of the stream,
         # where they would come between a command and its arguments.
@@ -85,26 +98,21 @@ class _Scanner:
         text = token.text
         if len(text) == 1 and text != "$":
             if text not in "{}":
-                self.prose.append(Token(" ", token.span) if text in "~&" else token)
+                self.prose.append(Token(_MARKS[text], token.span) if text in _MARKS else token)
             elif token.spaced:
                 self.prose.append(Token(" ", token.span))
             if text in ".。" and (not self.stream or self.stream.rest[-1].spaced) and len(self.prose) > 8:
                 self._flush()
             return
         self.prose.append(Token(" " if token.spaced or text in ("\\\\", "\\ ") else "", token.span))
-        if text not in _CLOSERS and text[0] == "\\" and not self._is_structure(text):
+        if text not in _CLOSERS and text[0] == "\\" and text not in _STRUCTURE:
             if _SILENT.fullmatch(text):
                 self.stream.skip("*")
                 self.stream.option()
-                if spelling(self.stream.argument()) == "document" and text == "\\end":
-                    self.stream.rest.clear()
+                self.stream.argument()
             return
         self._flush()
         self._structure(token)
-
-    def _is_structure(self, text: str) -> bool:
-        inputs = ("\\input", "\\include", "\\subfile")
-        return text in _HEADINGS or text in ("\\begin", "\\item", "\\par", "\\numberwithin", *inputs)
 
     def _structure(self, token: Token) -> None:
         text, stream = token.text, self.stream
@@ -119,8 +127,13 @@ class _Scanner:
             self.in_heading &= text != _END_OF_HEADING
             self.builder.text("\n", token.span)
             self.builder.paragraph()
-        elif text == "\\item":
-            self.builder.item()
+        elif text in ("\\item", "\\\\"):
+            if text == "\\item" or self.tables:
+                self.builder.item()
+        elif text == "\\ensuremath":
+            self._math(self.builder.macros.expand(stream.argument()), False)
+        elif text == "\\end":
+            self._end(spelling(stream.argument()))
         elif text in _HEADINGS:
             self._heading(token)
         elif text == "\\begin":
@@ -159,6 +172,9 @@ class _Scanner:
         named = self.stream.braced()
         name = spelling(named[1:-1])
         if name.rstrip("*") not in ROW_ENVIRONMENTS:
+            self.tables += name == "tabular"
+            if name == "subequations":
+                self.builder.subequations = token.span.end
             if name in ("tabular", "minipage", "subfigure"):
                 self.stream.option()
                 self.stream.argument()
@@ -171,6 +187,15 @@ class _Scanner:
             stream.argument()
             body = stream.rest[::-1]
         self._math(body, name != "math", name)
+
+    def _end(self, name: str) -> None:
+        if name == "document":
+            self.stream.rest.clear()
+        elif name == "subequations":
+            self.builder.subequations = 0
+        elif name == "tabular":
+            self.tables = max(self.tables - 1, 0)
+        self.builder.paragraph()
 
     def _until(self, closer: str) -> list[Token]:
         """A formula's tokens. As in TeX, a blank line ends one that was never closed."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from string import ascii_lowercase
 
 from symbp.notes.syntax.items import (
     INFIXES,
@@ -58,7 +59,7 @@ def _flatten(items: list[Item]) -> list[Item]:
             if braced:
                 result.pop()
                 depth = 0
-            inner = _flatten(item.inner)
+            inner = _flatten(unbroken(item.inner, item.text))
             if inner and before is not None and before.kind not in INFIXES:
                 inner[0].gap = WIDE
             result += inner
@@ -74,6 +75,11 @@ def _flatten(items: list[Item]) -> list[Item]:
             )
             result.append(item)
     return result
+
+
+def unbroken(items: list[Item], environment: str) -> list[Item]:
+    """The body of an environment, as one row if it only breaks one long line."""
+    return [item for item in items if item.kind != "row"] if environment.startswith("multline") else items
 
 
 def _is_layout(item: Item, before: Item | None, braced: bool) -> bool:
@@ -106,7 +112,11 @@ def _take_written_tag(row: Row) -> None:
     text, before = "".join(item.text for item in items[opener + 1 : -1]), items[opener - 1]
     apart = items[opener].gap == WIDE or before.kind in ("&", "dots", ",", "stop")
     apart |= before.kind == "." and items[opener].gap >= THIN
-    if apart and before.kind not in INFIXES and _TAG.fullmatch(text):
+    if before.kind in INFIXES or not _TAG.fullmatch(text):
+        return
+    if not apart and items[opener].gap == THIN and text != "1" and text[0] != "0":
+        items[opener].gap = WIDE  # a number or a factor: the wide gap has it reported as unclear
+    elif apart:
         row.tag, row.items = text, strip(items[:opener], "&")
         if before.kind == "dots" and not has(items[opener - 2 : opener - 1], "sign", ","):
             row.items.pop()
@@ -154,18 +164,29 @@ class Numbering:
     def __init__(self) -> None:
         self.count = 0
         self.prefix = ""
+        self.group = self.letters = 0
+
+    def enter(self, prefix: str, group: int) -> None:
+        """Go to the section with `prefix`, and to a group of subequations unless `group` is 0."""
+        if prefix != self.prefix:
+            self.prefix, self.count = prefix, 0
+        if group != self.group:
+            self.group, self.letters = group, 0
+            self.count += bool(group)
 
     def number(self, items: list[Item], name: str) -> list[Item]:
         """The body of the environment `name`, with a tag on each row that LaTeX would number."""
         if name not in _NUMBERED:
             return items
-        lines = [items] if name in ("equation", "multline", "dmath") else split(items, "row")
+        lines = [items] if name in ("equation", "dmath") else split(items, "row")
         result: list[Item] = []
         for line in filter(None, lines):
             result += line
             if not _has_tag(line):
-                self.count += 1
-                result.append(Item("tag", f"{self.prefix}{self.count}", line[-1].span))
+                self.count += not self.group
+                self.letters += 1
+                letter = ascii_lowercase[(self.letters - 1) % 26] if self.group else ""
+                result.append(Item("tag", f"{self.prefix}{self.count}{letter}", line[-1].span))
             result.append(Item("row", "", line[-1].span))
         return result
 

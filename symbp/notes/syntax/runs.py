@@ -124,6 +124,8 @@ def _run(items: list[Item], start: int, in_subscript: bool) -> tuple[int, list[I
         return 1, [_named(item, items[start + 1 : start + 4], in_subscript)]
     if item.kind in ("number", ".") and (number := _number(items, start)):
         return number
+    if item.kind == "." and start and not item.gap and (method := _method(items[start : start + 5])):
+        return method
     if item.text in (".", "cdot") and item.kind != "stop":
         end = start
         while end < len(items) and items[end].text == item.text and items[end].kind == item.kind:
@@ -140,6 +142,16 @@ def _run(items: list[Item], start: int, in_subscript: bool) -> tuple[int, list[I
             kind = item.kind if item.text == "|" else pair[0]
             return 2, [replace(item, kind=kind, text=pair[1], span=item.span.to(second.span))]
     return 1, [item]
+
+
+def _method(items: list[Item]) -> tuple[int, list[Item]] | None:
+    """NumPy's `.T` and `.dot(`."""
+    text = "".join(" " * bool(item.gap) + (item.text or item.kind) for item in items)
+    if text.startswith(".dot("):
+        return 4, [Item("operator", "@", span_of(items[:4]))]
+    if re.match(r"\.T(?![\w^])", text):
+        return 2, [Item("^", "", span_of(items[:2]), inner=[items[1]])]
+    return None
 
 
 def _number(items: list[Item], start: int) -> tuple[int, list[Item]] | None:

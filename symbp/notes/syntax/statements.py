@@ -178,7 +178,10 @@ class _Reader:
         if first.kind != "relation":
             chain = _Chain([self._side(split(piece.items, "relation")[0], first.span)])
             chain.words, self.words = f"{self.words} {piece.words}".strip(), ""
-            chain.aside = bool(self.chains) and bool(_ASIDE.match(piece.words.lstrip("( ")))
+            # On a row of its own, a definition or an aligned equation starts the next chain.
+            aligned = any(item.kind == "relation" and item.gap == WIDE for item in piece.items)
+            leads = not self.open and (aligned or piece.words.lower() in ("where", "其中"))
+            chain.aside = bool(self.chains) and not leads and _is_aside(piece.words)
         elif len(above) == continuations and len(self.open) < len(above):
             chain = above[len(self.open)]
             self.open.append(chain)
@@ -312,7 +315,11 @@ def _is_condition(piece: Piece, others: bool, indices: set[str], goes_on: bool, 
 
 
 def _limits(words: str) -> bool:
-    return bool(CONDITION_WORDS.search(words)) and not _ASIDE.match(words.lstrip("( "))
+    return bool(CONDITION_WORDS.search(words)) and not _is_aside(words)
+
+
+def _is_aside(words: str) -> bool:
+    return bool(_ASIDE.match(words.lstrip("( ")))
 
 
 def _is_introduced(piece: Piece) -> bool:

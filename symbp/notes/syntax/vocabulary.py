@@ -38,14 +38,14 @@ FUNCTIONS = _spellings(
             logsoftmax, logsumexp, max maximum, min minimum, abs, sign sgn, sin, cos, tan, sinh, cosh, sech,
             cot, sec, csc, arctan atan, arcsin, arccos, erf, trace tr, diag, det, sum, rowsum, colsum
             columnsum, rowmean, colmean, rowmax, mean avg, var, gelu, silu swish, elu, leakyrelu, step
-            heaviside, vec, sqrt, argmax, argmin""".replace("\n", " ").split(",")
+            heaviside, vec, dot matmul, outer, sqrt, argmax, argmin""".replace("\n", " ").split(",")
         )
     }
 )
 # Unless a bracket follows, these are more likely the names of quantities.
 NOUNS = frozenset(
     {"sum", "mean", "var", "step", "vec", "sign", "max", "min", "abs", "trace", "det", "diag", "sec", "cot"}
-    | {"rowsum", "colsum", "rowmean", "colmean", "rowmax", "lg", "logsumexp"}
+    | {"rowsum", "colsum", "rowmean", "colmean", "rowmax", "lg", "logsumexp", "dot", "outer"}
 )
 
 RELATIONS = _spellings(
@@ -141,7 +141,7 @@ IGNORED = dict.fromkeys(
         "limits nolimits displaystyle textstyle scriptstyle scriptscriptstyle hline strut mathstrut relax "
         "tiny scriptsize footnotesize small normalsize large Large LARGE huge Huge allowbreak nobreak "
         "displaybreak qedhere qed square blacksquare checkmark protect boxed fbox ensuremath mathop mathbin "
-        "mathrel mathord smash mathclap mathllap mathrlap lefteqn shoveleft shoveright displaylines "
+        "mathrel mathord smash mathclap mathllap mathrlap lefteqn shoveleft shoveright displaylines eqalign "
         "cancel bcancel xcancel underline centering negthinspace xspace"
     ),
     0,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from symbp.notes.syntax import tree
@@ -23,9 +23,38 @@ def join_words(document: Document, *others: Document) -> Document:
     A run of letters is a word if it is a common one, if the documents define it or differentiate by it, or if
     it has three letters or more and some of them never stand alone. `others` add evidence (givens, say).
     """
+    document = _mapped(document, _tightened)
     sources = [document, *others, *(given.document for given in document.givens)]
     usage = _Usage([statement for source in sources for f in source.formulas for statement in f.statements])
     return _Joiner(usage).document(document)
+
+
+def _mapped(document: Document, change: Callable[[Node], Node]) -> Document:
+    def formula(old: Formula) -> Formula:
+        new = (
+            statement for statement in map(change, old.statements) if isinstance(statement, tree.Statement)
+        )
+        return replace(old, statements=tuple(new))
+
+    return replace(document, formulas=tuple(map(formula, document.formulas)))
+
+
+def _tightened(node: Node) -> Node:
+    """Close up common words that equation editors spread out: `n e t_j`, `ne{t_j}`."""
+    node = tree.map_children(node, _tightened)
+    if not isinstance(node, tree.Product) or len(node.factors) < 3 or "space" not in node.operators:
+        return node
+    spelt = "".join(
+        (letter.name if (letter := _letter(factor)) else "#")
+        + ("-" if isinstance(factor, tree.Symbol) and operator in ("tight", "space") else "#")
+        for factor, operator in zip(node.factors, (*node.operators, "*"), strict=True)
+    )
+    operators = list(node.operators)
+    for run in re.finditer(r"(?:[a-z]-){2,}[a-z]", spelt):
+        start, end = run.start() // 2, run.end() // 2
+        if run.group()[::2] in COMMON_WORDS:
+            operators[start:end] = ["tight"] * (end - start)
+    return replace(node, operators=tuple(operators))
 
 
 def _letter(node: Node) -> tree.Symbol | None:
