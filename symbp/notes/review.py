@@ -13,7 +13,7 @@ from symbp.notes.ignorance import Footing
 from symbp.notes.judging import Finding, Judge, sides_of, undecided
 from symbp.notes.mending import explain, mend_shapes
 from symbp.notes.models import Model
-from symbp.notes.numbers import Arithmetic
+from symbp.notes.arithmetic import Arithmetic
 from symbp.notes.readings import LAYOUTS, NUMERATOR, ROWS, Doubt, Layout
 from symbp.notes.scopes import Scope
 from symbp.notes.syntax import tree
