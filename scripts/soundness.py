@@ -28,7 +28,14 @@ def table(record: Record) -> Iterator[str]:
         for row in (family, "all"):
             sums[row, route, true, verdict] += count
             sums[row, route, true, "any"] += count
-    columns = [("kernel", True), ("kernel", False), ("decide", True), ("decide", False), ("notes", True), ("notes", False)]
+    columns = [
+        ("kernel", True),
+        ("kernel", False),
+        ("decide", True),
+        ("decide", False),
+        ("notes", True),
+        ("notes", False),
+    ]
     yield " " * 17 + "".join(f"{route:>15}" for route, _ in columns)
     titles = ["true: proved", "false: proved", *["true: proved", "false: refuted"] * 2]
     yield " " * 17 + "".join(f"{title:>15}" for title in titles)
@@ -46,7 +53,9 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--first", type=int, default=0, help="the number of the first case")
     parser.add_argument("--jobs", type=int, default=1, help="processes")
-    parser.add_argument("--route", choices=ROUTES, action="append", help="send every case this way, and only this way")
+    parser.add_argument(
+        "--route", choices=ROUTES, action="append", help="send every case this way, and only this way"
+    )
     parser.add_argument("--plant", choices=FAULTS, help="break symbp on purpose, to see the fault found")
     parser.add_argument("--gaps", action="store_true", help="also print the true cases that were not proved")
     args = parser.parse_args()

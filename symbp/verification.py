@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 # Small, since the first run should be quick; q differs from its neighbours, so that no axis passes for another.
 TEXTBOOK_SIZES = {"d": 2, "q": 3, "l": 2}
+PROGRESS_DELAY = 0.3  # seconds; a quick run shows no bar
 
 
 @dataclass(frozen=True)
@@ -155,7 +156,7 @@ def _expand(network: Network, claims: Sequence[Claim], sizes: Mapping[str, int])
         return expand(network, claims, sizes)
     from tqdm import tqdm
 
-    with tqdm(desc="written out", unit=" equations", leave=False, delay=0.3) as bar:
+    with tqdm(desc="written out", unit=" equations", leave=False, delay=PROGRESS_DELAY) as bar:
 
         def show(done: int, total: int) -> None:
             bar.total = total

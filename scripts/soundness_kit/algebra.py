@@ -7,8 +7,28 @@ from fractions import Fraction
 from random import Random
 
 from soundness_kit.trees import (
-    BINDERS, Case, Span, Tree, Variable, bind, call, cases, exp, free, holds, log, names, partial, prime, put,
-    span, span_of, sqrt, total, tree, unused_index,
+    BINDERS,
+    Case,
+    Span,
+    Tree,
+    Variable,
+    bind,
+    call,
+    cases,
+    exp,
+    free,
+    holds,
+    log,
+    names,
+    partial,
+    prime,
+    put,
+    span,
+    span_of,
+    sqrt,
+    total,
+    tree,
+    unused_index,
 )  # fmt: skip
 
 n, m = names("size", "n m")
@@ -62,7 +82,9 @@ def expression(random: Random, scope: Scope, depth: int) -> Tree:
     if kind == "call":
         return call(random.choices(FUNCTIONS, (4, 2, 3, 2, 3, 1, 1, 0.5, 0.5, 0.2, 1, 2))[0], below())
     if kind == "power":
-        return below() ** Fraction(random.choice(("2", "2", "2", "3", "-1", "-2", "1/2", "1/2", "-1/2", "3/2")))
+        return below() ** Fraction(
+            random.choice(("2", "2", "2", "3", "-1", "-2", "1/2", "1/2", "-1/2", "3/2"))
+        )
     if kind in ("delta", "cases"):
         test = condition(random, scope)
         return test * below() if kind == "delta" else cases(test, below(), below())
@@ -128,9 +150,18 @@ def _of_binder(node: Tree, scope: Scope) -> Iterator[Tree]:
 
 _SAME_CALL: dict[str, Callable[[Tree], list[Tree]]] = {
     "sigmoid": lambda w: [1 / (1 + exp(-w)), 1 - call("sigmoid", -w), (1 + call("tanh", w / 2)) / 2],
-    "tanh": lambda w: [(exp(w) - exp(-w)) / (exp(w) + exp(-w)), -call("tanh", -w), 2 * call("sigmoid", 2 * w) - 1],
+    "tanh": lambda w: [
+        (exp(w) - exp(-w)) / (exp(w) + exp(-w)),
+        -call("tanh", -w),
+        2 * call("sigmoid", 2 * w) - 1,
+    ],
     "softplus": lambda w: [log(1 + exp(w)), w + call("softplus", -w), -log(call("sigmoid", -w))],
-    "relu": lambda w: [call("max", w, 0), (w + call("abs", w)) / 2, w * holds(w, ">", 0), w + call("relu", -w)],
+    "relu": lambda w: [
+        call("max", w, 0),
+        (w + call("abs", w)) / 2,
+        w * holds(w, ">", 0),
+        w + call("relu", -w),
+    ],
     "abs": lambda w: [sqrt(w**2), call("abs", -w), w * call("sign", w), call("max", w, -w)],
     "exp": lambda w: [1 / exp(-w), exp(w / 2) ** 2, exp(w - 1) * exp(1), sqrt(exp(2 * w))],
     "log": lambda w: [-log(1 / w), log(w**2) / 2, 2 * log(sqrt(w)), log(2 * w) - log(2)],
@@ -163,7 +194,9 @@ def _equals(node: Tree, scope: Scope) -> Iterator[Tree]:
             other, hi = unused_index(*free(node)), scope[at[0].label].hi
             if scope[at[0].label].lo == tree(1):
                 yield total(holds(other, "=", at[0]) * node.with_argument(0, other), other, hi)
-            yield from {"M": [node[tuple(at[::-1])]], "t": [node**2], "p": [sqrt(node**2)]}.get(node.label, [])
+            yield from {"M": [node[tuple(at[::-1])]], "t": [node**2], "p": [sqrt(node**2)]}.get(
+                node.label, []
+            )
         case op, *_ if op in BINDERS:
             yield from _of_binder(node, scope)
 
@@ -211,12 +244,20 @@ def slope(node: Tree, variable: Tree) -> Tree | None:
     """The derivative by an entry of the stock, by the school rules; None for 0."""
     if node.op == "entry":
         deltas = [holds(*pair[:1], "=", pair[1]) for pair in zip(node.args, variable.args, strict=False)]
-        return (deltas[0] * deltas[1] if deltas[1:] else (*deltas, tree(1))[0]) if node.label == variable.label else None
+        return (
+            (deltas[0] * deltas[1] if deltas[1:] else (*deltas, tree(1))[0])
+            if node.label == variable.label
+            else None
+        )
     if node.op in BINDERS:
         fresh = unused_index(*free(node), *free(variable))
         body = put(node.args[2], {node.label: fresh})
         d = slope(body, variable)
-        return d and (total(d, fresh, *node.args[:2]) if node.op == "sum" else node * total(d / body, fresh, *node.args[:2]))
+        return d and (
+            total(d, fresh, *node.args[:2])
+            if node.op == "sum"
+            else node * total(d / body, fresh, *node.args[:2])
+        )
     match node.op, *node.args, *(slope(part, variable) for part in node.args):
         case "add", _, _, df, dg:
             return _sum(df, dg)
@@ -256,4 +297,6 @@ def derivative(random: Random) -> Case:
         for variable, right in found:
             if right:
                 right = rewritten(random, right, scope, random.randint(0, 2))
-                return Case("derivatives", STOCK, partial(top, variable), right, tuple(scope.values()), true=True)
+                return Case(
+                    "derivatives", STOCK, partial(top, variable), right, tuple(scope.values()), true=True
+                )

@@ -13,7 +13,11 @@ from soundness_kit.trees import BINDERS, Case, Tree, call, free, sqrt, total, tr
 
 
 def _other_indices(index: Tree, scope: Scope) -> list[Tree]:
-    return [over.index for over in scope.values() if over.index != index] * 2 + [index + 1, index - 1, tree(1)]
+    return [over.index for over in scope.values() if over.index != index] * 2 + [
+        index + 1,
+        index - 1,
+        tree(1),
+    ]
 
 
 def _of_test(random: Random, test: Tree, scope: Scope) -> Tree:
@@ -36,7 +40,9 @@ def _of_entry(random: Random, case: Case, entry: Tree, scope: Scope) -> Iterator
 def _of_binder(random: Random, node: Tree, scope: Scope) -> Iterator[Tree]:
     lo, hi, body = node.args
     yield node.with_argument(0, lo + random.choice((1, -1)))
-    yield node.with_argument(1, random.choice((hi - 1, hi + 1, n, m, *(over.index for over in scope.values()))))
+    yield node.with_argument(
+        1, random.choice((hi - 1, hi + 1, n, m, *(over.index for over in scope.values())))
+    )
     if free(body) <= set(scope):
         yield body
         yield from (replace(node, label=name) for name in scope)  # capture
@@ -51,9 +57,16 @@ def _changes(random: Random, case: Case, node: Tree, scope: Scope) -> Iterator[T
     elif node.op in ("add", "subtract", "multiply", "divide"):
         yield from (*node.args, replace(node, op=random.choice(("add", "subtract", "multiply"))))
     elif node.op == "power":
-        yield from (node.args[0], replace(node, label=random.choice((node.label + 1, -node.label)) or Fraction(2)))
+        yield from (
+            node.args[0],
+            replace(node, label=random.choice((node.label + 1, -node.label)) or Fraction(2)),
+        )
     elif node.op in ("call", "prime") and len(node.args) == 1:
-        yield from (node.args[0], call(random.choice(FUNCTIONS), *node.args), node.with_argument(0, -node.args[0]))
+        yield from (
+            node.args[0],
+            call(random.choice(FUNCTIONS), *node.args),
+            node.with_argument(0, -node.args[0]),
+        )
     elif node.op == "indicator":
         yield from (tree(1), _of_test(random, node, scope))
     elif node.op == "cases":

@@ -8,7 +8,24 @@ from random import Random
 
 from soundness_kit.algebra import i, j, k, l, m, n, slope_of
 from soundness_kit.trees import (
-    Case, Span, Tree, Variable, bind, call, cases, direct, exp, holds, log, names, partial, put, span, sqrt, total, tree,
+    Case,
+    Span,
+    Tree,
+    Variable,
+    bind,
+    call,
+    cases,
+    direct,
+    exp,
+    holds,
+    log,
+    names,
+    partial,
+    put,
+    span,
+    sqrt,
+    total,
+    tree,
 )  # fmt: skip
 
 ACTIVATIONS = ("sigmoid", "tanh", "relu", "softplus", "f")
@@ -158,7 +175,9 @@ def recurrence(random: Random) -> Case:
         "c": Variable(own),
         "W": Variable((*(steps,) * (not shared), *own, *(span(k, n),) * vector)),
         "z": Variable((steps, *own), units(weight(t, j, k) * state(h, t - 1, k), k) + state(x, t)),
-        "h": Variable((span(t, 0, T), *own), cases(holds(t, "=", 0), c[j] if vector else c, call(name, state(z, t)))),
+        "h": Variable(
+            (span(t, 0, T), *own), cases(holds(t, "=", 0), c[j] if vector else c, call(name, state(z, t)))
+        ),
         "L": Variable((), total(error, t, T) if everywhere else error),
     }
     rate, later = slope_of(name, state(z, t)), units(weight(t + 1, l, j) * delta(t + 1, l), l)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
-from soundness_kit.trees import Case, Span, Tree, Variable, tree, walk
+from soundness_kit.trees import BINDERS, Case, Span, Tree, Variable, tree, walk
 
 _RELATIONS = {"=": "=", "!=": r"\neq", "<": "<", "<=": r"\leq", ">": ">", ">=": r"\geq"}
 _NAMES = {name: "\\" + name for name in ("exp", "log", "tanh", "sin", "cos", "max", "min")} | {
@@ -38,7 +38,11 @@ def _condition(node: Tree) -> str:
 
 
 def _number(value: Fraction) -> tuple[str, int]:
-    size = str(abs(value)) if value.denominator == 1 else rf"\frac{{{abs(value.numerator)}}}{{{value.denominator}}}"
+    size = (
+        str(abs(value))
+        if value.denominator == 1
+        else rf"\frac{{{abs(value.numerator)}}}{{{value.denominator}}}"
+    )
     return ("-" + size, SUM) if value < 0 else (size, ATOM if value.denominator == 1 else FACTOR)
 
 
@@ -55,7 +59,9 @@ def _written(node: Tree) -> tuple[str, int]:
         case "multiply", x, y:
             first, (second, level) = _held(x, FACTOR), _written(y)
             second = _held(y, TERM)
-            return first + (" " if y.op == "entry" and y.args else r" \cdot ") + second, TERM if level == TERM else FACTOR
+            return first + (
+                " " if y.op == "entry" and y.args else r" \cdot "
+            ) + second, TERM if level == TERM else FACTOR
         case "divide", x, y:
             return rf"\frac{{{latex(x)}}}{{{latex(y)}}}", FACTOR
         case "power", x if node.label == Fraction(1, 2):
@@ -79,7 +85,10 @@ def _written(node: Tree) -> tuple[str, int]:
         case "call", x if node.label == "abs":
             return rf"\left|{latex(x)}\right|", FACTOR
     mark = "'" if node.op == "prime" else ""
-    return rf"{_NAMES.get(node.label, node.label)}{mark}\left({', '.join(map(latex, node.args))}\right)", FACTOR
+    return (
+        rf"{_NAMES.get(node.label, node.label)}{mark}\left({', '.join(map(latex, node.args))}\right)",
+        FACTOR,
+    )
 
 
 def _where(spans: Sequence[Span], conditions: Sequence[Tree] = ()) -> str:
@@ -94,19 +103,29 @@ def _entry(name: str, variable: Variable) -> str:
 def _declarations(case: Case) -> Iterator[str]:
     for name, variable in case.variables.items():
         if variable.body is None:
-            shape = r" \times ".join(_held(axis.hi, ATOM) for axis in variable.axes)
-            if all(axis.lo == tree(1) for axis in variable.axes):
-                yield rf"The input ${name} \in \mathbb{{R}}{f'^{{{shape}}}' if shape else ''}$ is given."
-            else:
-                yield f"The input ${_entry(name, variable)}{_where(variable.axes)}$ is given."
+            shape = r" \times ".join(latex(axis.hi) for axis in variable.axes)
+            yield rf"Here ${name} \in \mathbb{{R}}{f'^{{{shape}}}' if shape else ''}$ is an input."
             yield from (_FACTS[fact].format(name) for fact in variable.facts)
 
 
 def writable(case: Case) -> bool:
-    """Notes have one sign for both derivatives, and their reader may take it for either."""
-    named = {name for name, variable in case.variables.items() if variable.body}
-    tops = (node.args[0] for side in (case.left, case.right) for node in walk(side) if node.op in ("partial", "direct"))
-    return all(top.op != "entry" or top.label == case.loss or top.label not in named for top in tops)
+    """Whether the notes would say all that the case means, and nothing else."""
+    case = case.trimmed()
+    parts = [node for side in (case.left, case.right) for node in walk(side)]
+    axes = [axis for variable in case.variables.values() if not variable.body for axis in variable.axes]
+    # A letter is a size only by standing in a shape or a limit.
+    limits = {over.hi for over in (*axes, *case.indices)} | {
+        node.args[1] for node in parts if node.op in BINDERS
+    }
+    # Notes have one sign for both kinds of derivative, and only that of the loss is sure to be total.
+    tops = [node.args[0] for node in parts if node.op in ("partial", "direct")]
+    return (
+        all(axis.lo == tree(1) for axis in axes)
+        and all(node in limits for node in parts if node.op == "size")
+        and not any(
+            top.op == "entry" and top.label != case.loss and case.variables[top.label].body for top in tops
+        )
+    )
 
 
 def as_notes(case: Case) -> str:

@@ -17,7 +17,7 @@ from soundness_kit.trees import Case, Span, Tree, span_of
 MP = mpmath.MPContext()
 MP.dps = 250
 NOISE = MP.mpf(10) ** -190  # below this, a number may be a rounded zero
-HUGE = MP.mpf(10) ** 30
+HUGE = MP.mpf(10) ** 45
 WORK_PER_POINT = 250  # nodes; a large case gets fewer points
 RELATIONS = {
     "=": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
@@ -83,7 +83,9 @@ def sign(x: Number) -> int:
 
 
 def number(fraction: Fraction) -> Number:
-    return fraction.numerator if fraction.denominator == 1 else MP.mpf(fraction.numerator) / fraction.denominator
+    return (
+        fraction.numerator if fraction.denominator == 1 else MP.mpf(fraction.numerator) / fraction.denominator
+    )
 
 
 def power(x: Number, exponent: Fraction) -> Number:
@@ -120,7 +122,7 @@ def smooth(name: str, x: Number) -> Number:
     if type(x) is Dual:
         y = smooth(name, x.value)
         return Dual(x.tag, y, times(_SLOPES[name](x.value, y), x.slope))
-    if sign(x) < 1 if name == "log" else abs(x) > (8 if name == "erf" else 50):
+    if sign(x) < 1 if name == "log" else abs(x) > (8 if name == "erf" else 100):
         raise Undefined
     return getattr(MP, name)(x)
 

@@ -10,18 +10,52 @@ from random import Random
 
 from soundness_kit.algebra import a, b, c, i, k, l, n, rewritten, t, x
 from soundness_kit.traps import SCOPE, as_case
-from soundness_kit.trees import Case, Tree, call, cases, exp, holds, log, partial, prime, product, sqrt, total, tree
+from soundness_kit.trees import (
+    Case,
+    Tree,
+    call,
+    cases,
+    exp,
+    holds,
+    log,
+    partial,
+    prime,
+    product,
+    sqrt,
+    total,
+    tree,
+)
 
-_SUSPECTS = (a, a, a, x[i], a - b, a * b, n - 1, i - k, t[i], x[i] - x[k], total(x[l], l, 2, n), call("relu", a), a + t[i])
+_SUSPECTS = (
+    a,
+    a,
+    a,
+    x[i],
+    a - b,
+    a * b,
+    n - 1,
+    i - k,
+    t[i],
+    x[i] - x[k],
+    total(x[l], l, 2, n),
+    call("relu", a),
+    a + t[i],
+)
 
 
 def _test(random: Random, w: Tree) -> Tree:
-    return holds(w if random.random() < 0.7 else random.choice(_SUSPECTS), random.choice(("=", "=", "!=", ">", "<", ">=")), 0)
+    return holds(
+        w if random.random() < 0.7 else random.choice(_SUSPECTS),
+        random.choice(("=", "=", "!=", ">", "<", ">=")),
+        0,
+    )
 
 
 def _expression(random: Random, w: Tree, depth: int) -> Tree:
     if depth == 0:
-        return random.choice((w, w, w, w, -w, w**2, b, c, tree(1), n, _test(random, w), random.choice(_SUSPECTS)))
+        return random.choice(
+            (w, w, w, w, -w, w**2, b, c, tree(1), n, _test(random, w), random.choice(_SUSPECTS))
+        )
     e, other = _expression(random, w, depth - 1), _expression(random, w, random.randrange(depth))
     return random.choice(
         (

@@ -11,10 +11,47 @@ from math import prod
 from random import Random
 
 from soundness_kit.algebra import (
-    STOCK, A, B, M, a, b, c, expression, i, j, k, l, m, n, o, p, r, s, t, u, x, y, z,
+    STOCK,
+    A,
+    B,
+    M,
+    a,
+    b,
+    c,
+    expression,
+    i,
+    j,
+    k,
+    l,
+    m,
+    n,
+    o,
+    p,
+    r,
+    s,
+    t,
+    u,
+    x,
+    y,
+    z,
 )  # fmt: skip
 from soundness_kit.trees import (
-    Case, Tree, call, cases, exp, free, holds, log, partial, prime, product, put, span, sqrt, total, tree,
+    Case,
+    Tree,
+    call,
+    cases,
+    exp,
+    free,
+    holds,
+    log,
+    partial,
+    prime,
+    product,
+    put,
+    span,
+    sqrt,
+    total,
+    tree,
 )  # fmt: skip
 
 Row = tuple[Tree | int, ...]
@@ -122,7 +159,9 @@ def signs(random: Random) -> list[Row]:
 
 def zeros(random: Random) -> list[Row]:
     w, e = _real(random), _term(random)
-    nothing = random.choice((w - w, total(e(l), l, n) - total(e(k), k, n), 1 - total(s[l], l, n), t[i] * (1 - t[i])))
+    nothing = random.choice(
+        (w - w, total(e(l), l, n) - total(e(k), k, n), 1 - total(s[l], l, n), t[i] * (1 - t[i]))
+    )
     same = holds(i, "=", k)
     return [
         (w / w, 1, nothing / nothing, 0),
@@ -190,8 +229,8 @@ def tiny(random: Random) -> list[Row]:
         ((w + small) ** 2, w**2 + 2 * small * w + small**2, w**2 + 2 * small * w),
         (a / 3, THIRD * a, third * a),
         (exp(w + small), exp(w) * exp(small), exp(w)),
-        (call("sigmoid", a + 45), 1 - call("sigmoid", -a - 45), 1),
-        (call("softplus", c + 45), c + 45 + call("softplus", -c - 45), c + 45),
+        (call("sigmoid", a + 40), 1 - call("sigmoid", -a - 40), 1),
+        (call("softplus", c + 40), c + 40 + call("softplus", -c - 40), c + 40),
         (call("tanh", small * a), -call("tanh", -small * a), small * a),
         (sqrt(2) * sqrt(8), 4, 4 + small),
         (log(6), log(2) + log(3), Fraction("1.791759469228055")),
@@ -286,14 +325,30 @@ def assumptions(random: Random) -> list[Row]:
     ]  # fmt: skip
 
 
-FAMILIES = (capture, deltas, small_sizes, signs, zeros, corners, tiny, index_arithmetic, empty_sums, branches, assumptions)
+FAMILIES = (
+    capture,
+    deltas,
+    small_sizes,
+    signs,
+    zeros,
+    corners,
+    tiny,
+    index_arithmetic,
+    empty_sums,
+    branches,
+    assumptions,
+)
 
 
 def _in_context(random: Random, left: Tree, right: Tree) -> tuple[Tree, Tree]:
     """The same thing done to both sides."""
     other = expression(random, SCOPE, 1)
     name = random.choice(("exp", "tanh", "f", "relu"))
-    contexts: list[Callable[[Tree], Tree]] = [lambda w: w * other, lambda w: other - w, lambda w: call(name, w)]
+    contexts: list[Callable[[Tree], Tree]] = [
+        lambda w: w * other,
+        lambda w: other - w,
+        lambda w: call(name, w),
+    ]
     if loose := sorted(free(left) | free(right)):
         over = SCOPE[random.choice(loose)]
         contexts += [lambda w: total(w, over.index, over.hi), lambda w: total(w * other, over.index, over.hi)]
@@ -303,7 +358,15 @@ def _in_context(random: Random, left: Tree, right: Tree) -> tuple[Tree, Tree]:
 
 def as_case(family: str, left: Tree | int, right: Tree | int, true: bool) -> Case:
     largest = 8 if family == "small_sizes" else 5
-    return Case(family.replace("_", " "), STOCK, tree(left), tree(right), tuple(SCOPE.values()), true=true, largest=largest)
+    return Case(
+        family.replace("_", " "),
+        STOCK,
+        tree(left),
+        tree(right),
+        tuple(SCOPE.values()),
+        true=true,
+        largest=largest,
+    )
 
 
 def trap(random: Random) -> Case:
@@ -320,7 +383,9 @@ def bounds(random: Random) -> Case:
     """A sum with random limits and guards, against the same with one of them absorbed, rightly or not."""
 
     def limit() -> Tree:
-        return random.choice((tree(1), n, m, i, j, k, i + j, n - i, 2 * i)) + random.choice((0, 0, 0, 1, -1, 2))
+        return random.choice((tree(1), n, m, i, j, k, i + j, n - i, 2 * i)) + random.choice(
+            (0, 0, 0, 1, -1, 2)
+        )
 
     lo, hi, at = limit(), limit(), limit()
     body = random.choice((a, call("f", l), l * a, call("f", l + i)))
@@ -331,7 +396,11 @@ def bounds(random: Random) -> Case:
         "=": guard * value,
         "!=": total(body, l, lo, hi) - guard * value,
         "<=": random.choice((total(body, l, lo, at), total(holds(l, "<=", hi) * body, l, lo, at))),
-        "<": random.choice((total(body, l, lo, at - 1), cases(below, total(body, l, lo, at - 1), total(body, l, lo, hi)))),
-        ">=": random.choice((total(body, l, at, hi), cases(above, total(body, l, at, hi), total(body, l, lo, hi)))),
+        "<": random.choice(
+            (total(body, l, lo, at - 1), cases(below, total(body, l, lo, at - 1), total(body, l, lo, hi)))
+        ),
+        ">=": random.choice(
+            (total(body, l, at, hi), cases(above, total(body, l, at, hi), total(body, l, lo, hi)))
+        ),
     }[relation]
     return as_case("bounds", total(holds(l, relation, at) * body, l, lo, hi), right, False)

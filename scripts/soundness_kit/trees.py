@@ -81,7 +81,11 @@ class Span:
 
 
 def span(index: Tree, first: Any, last: Any = None) -> Span:
-    return Span(index.label, tree(1), tree(first)) if last is None else Span(index.label, tree(first), tree(last))
+    return (
+        Span(index.label, tree(1), tree(first))
+        if last is None
+        else Span(index.label, tree(first), tree(last))
+    )
 
 
 def bind(op: str, over: Span, body: Any) -> Tree:
@@ -153,7 +157,9 @@ def free(node: Tree) -> set[str]:
 
 
 def unused_index(*taken: str) -> Tree:
-    return Tree("index", next(name for name in [*"ijklhgq", *(f"k{n}" for n in range(99))] if name not in taken))
+    return Tree(
+        "index", next(name for name in [*"ijklhgq", *(f"k{n}" for n in range(99))] if name not in taken)
+    )
 
 
 def put(node: Tree, values: Mapping[str, Tree]) -> Tree:

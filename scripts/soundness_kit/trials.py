@@ -89,7 +89,9 @@ def trial(engine: Engine, name: str, shares: dict[str, float], record: Record) -
         record.failures.append(described(f"the generator is wrong: {first.difference}"))
     for route in routes:
         # In notes, an index that leaves its axis changes what the axis is taken to be.
-        if route == "notes" and (not writable(case) or examine(case, random, 3 * GLANCE).outside or first.outside):
+        if route == "notes" and (
+            not writable(case) or examine(case, random, 3 * GLANCE).outside or first.outside
+        ):
             continue
         try:
             answer = getattr(engine, route)(case)
@@ -105,7 +107,9 @@ def trial(engine: Engine, name: str, shares: dict[str, float], record: Record) -
             return  # the other routes would spend seconds on the same proof
 
 
-def run(seed: int, numbers: Iterable[int], shares: dict[str, float] = SHARES, fault: str | None = None) -> Record:
+def run(
+    seed: int, numbers: Iterable[int], shares: dict[str, float] = SHARES, fault: str | None = None
+) -> Record:
     engine, record = Faulty(fault) if fault else Engine(), Record()
     for number in numbers:
         trial(engine, f"{seed}:{number}", shares, record)

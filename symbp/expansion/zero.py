@@ -15,11 +15,10 @@ import sympy
 from flint import fmpq, fmpq_mpoly_ctx
 from sympy import Expr, S
 
-from symbp.errors import LimitError
 from symbp.expansion.scalars import Step
 
 Polynomial = Any
-MAX_PRODUCT = 400_000_000  # pairs of terms in one product, times the number of variables
+MAX_PRODUCT = 4_000_000  # pairs of terms in one product, times the number of variables
 MAX_EXPONENT = 1000
 
 
@@ -27,8 +26,8 @@ class _Full(Exception):
     """The ring has no variable left."""
 
 
-class _Undefined(Exception):
-    """A division by zero."""
+class _CannotTell(Exception):
+    """A denominator is zero, or a product is too long."""
 
 
 class ZeroTest:
@@ -43,7 +42,7 @@ class ZeroTest:
             try:
                 ring = self._ring = self._ring or _Ring(self._room, self._assumed)
                 return ring.vanishes(ring.of(left) - ring.of(right))
-            except _Undefined:
+            except _CannotTell:
                 return False
             except _Full:
                 self._ring, self._room = None, 2 * self._room
@@ -71,7 +70,7 @@ class _Ring:
         if expr.is_Rational:
             return self.one * fmpq(expr.p, expr.q)
         if expr in (S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity, S.ImaginaryUnit):
-            raise _Undefined
+            raise _CannotTell
         if expr is S.Exp1:
             return self.exp(self.one)
         if expr.is_Pow and expr.exp.is_Rational:
@@ -111,7 +110,7 @@ class _Ring:
         result = self.one
         for factor in sorted(factors, key=len):
             if len(result) * len(factor) * self.room > MAX_PRODUCT:
-                raise LimitError("the written-out formulas are too long to compare; choose smaller sizes")
+                raise _CannotTell
             result = result * factor
         return result
 
@@ -138,7 +137,11 @@ class _Ring:
 
     def reciprocal(self, polynomial: Polynomial) -> Polynomial:
         if (polynomial := self.reduce(polynomial)).is_zero():
-            raise _Undefined
+            raise _CannotTell
+        for n in _present(polynomial):
+            if len(lone := self.denominators.get(n, ())) == 1:  # 1/(1 + 1/t) is t/(t + 1)
+                factor = lone ** int(polynomial.degrees()[n])
+                return factor * self.reciprocal(factor * polynomial)
         scale, common = polynomial.leading_coefficient(), polynomial.term_content()
         singles = (self._inverse(self.variables[n]) ** int(common.degrees()[n]) for n in _present(common))
         return prod(singles, start=self._inverse(polynomial / common / scale)) / scale
