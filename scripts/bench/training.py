@@ -23,7 +23,8 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent))
 
-from training_peers import NAMES, PEERS, XLA_FLAGS, Fit, Problem
+from tables import row, table, verdict
+from training_peers import NAMES, PEERS, XLA_FLAGS, Fit, Problem, jax_autodiff, jax_prediction
 
 ONE_CORE = {f"{library}_NUM_THREADS": "1" for library in ("OPENBLAS", "OMP", "MKL")} | {
     "XLA_FLAGS": XLA_FLAGS
@@ -33,6 +34,8 @@ FLOATS = ("float64", "float32")
 OURS = {"symbp numba": "numba", "symbp numpy": "numpy"}
 # Every contestant runs enough epochs to take about this many seconds.
 RUN = 0.1
+# The samples that the untuned networks are fitted to, and that they predict.
+FITTED, PREDICTED = 1024, 20000
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,59 @@ WORKLOADS = {
     "E": Workload(784, 128, 10, 10000, 64),
     "F": Workload(784, 512, 10, 10000, 10000),
 }
+
+
+@dataclass(frozen=True)
+class Other:
+    network: str
+    widths: tuple[int, ...]
+
+    def __str__(self) -> str:
+        return f"{self.network} {'-'.join(map(str, self.widths))}"
+
+    def started(self, backend: str, samples: int, batch: int) -> tuple[Any, Problem]:
+        """A trainer after one epoch, and a problem that starts from its weights."""
+        from symbp import Trainer
+
+        random, hidden = np.random.default_rng(0), self.widths[1:-1]
+        X, Y = random.random((samples, self.widths[0])), random.dirichlet(np.ones(self.widths[-1]), samples)
+        settings = {"batch_size": batch, "epochs": 1, "shuffle": False, "random_state": 0, "backend": backend}
+        trainer = Trainer(self.network, hidden or None, learning_rate=0.01, **settings).fit(X[:64], Y[:64])
+        return trainer, Problem(X, Y, list(trainer.params_.values()), batch, 0.01)
+
+    def fits(self, batch: int) -> dict[str, Callable[[int], Any]]:
+        def fit(trainer: Any, problem: Problem, epochs: int) -> list[Any]:
+            trainer.epochs, start = epochs, dict(zip(trainer.params_, problem.weights, strict=True))
+            return list(trainer.fit(problem.X, problem.Y, init=start).params_.values())
+
+        started = {name: self.started(backend, FITTED, batch) for name, backend in OURS.items()}
+        runs: dict[str, Callable[[int], Any]] = {name: partial(fit, *pair) for name, pair in started.items()}
+        if find_spec("jax"):
+            runs["JAX"] = jax_autodiff(self.network, started["symbp numpy"][1])
+        return runs
+
+    def predictions(self) -> dict[str, Callable[[int], Any]]:
+        def repeated(call: Callable[[], Any], times: int) -> list[Any]:
+            for _ in range(times):
+                result = call()
+            return [result]
+
+        calls = {}
+        for name, backend in OURS.items():
+            trainer, problem = self.started(backend, PREDICTED, 32)
+            calls[name] = partial(trainer.predict, problem.X)
+        if find_spec("jax"):
+            calls["JAX"] = jax_prediction(self.network, problem)
+        return {name: partial(repeated, call) for name, call in calls.items()}
+
+
+OTHERS = (
+    Other("watermelon", (13, 50, 1)),
+    Other("watermelon", (300, 300, 100)),
+    Other("softmax", (64, 10)),
+    Other("rbf", (16, 32, 3)),
+    Other("mlp", (64, 64, 64, 64, 64, 64, 10)),
+)
 
 
 def symbp_fit(backend: str, problem: Problem) -> Fit:
@@ -90,10 +146,9 @@ def race(runs: Mapping[str, Callable[[int], object]], rounds: int) -> dict[str, 
     """Each one's least processor time for one epoch. They take turns, so that noise falls on all alike."""
     epochs, best = {}, {}
     for name, run in runs.items():
-        count = 1
-        while (taken := seconds(run, count)) < RUN / 2 or (count == 1 and name not in best and taken < 1):
-            best[name] = taken  # The first call may have compiled, so it is never the only one.
-            count = max(count, int(count * min(RUN / max(taken, 1e-6), 30)))
+        run(count := 1)  # This call may compile.
+        while (taken := seconds(run, count)) < RUN / 2:
+            count = int(count * min(RUN / max(taken, 1e-6), 30))
         epochs[name], best[name] = count, taken / count
     for _ in range(rounds):
         for name, run in runs.items():
@@ -103,27 +158,11 @@ def race(runs: Mapping[str, Callable[[int], object]], rounds: int) -> dict[str, 
     return best
 
 
-def table(title: str, *header: str) -> None:
-    print(f"\n{title}\n")
-    row(*header)
-    row(*["---"] * len(header))
-
-
-def row(*cells: object) -> None:
-    print("|", " | ".join(f"{c:.3g}" if isinstance(c, float) else str(c) for c in cells), "|", flush=True)
-
-
-def verdict(ratio: float, met: bool) -> str:
-    return f"{ratio:.2f}{'' if met else ' (missed)'}"
-
-
-def check_agreement(problem: Problem) -> None:
+def check_agreement(runs: Mapping[str, Fit], dtype: str) -> None:
     """Times mean nothing unless all compute the same thing."""
-    few = replace(problem, X=problem.X[:200], Y=problem.Y[:200], batch=min(problem.batch, 200))
-    results = {name: make(few)(2) for name, make in contestants().items()}
-    tolerance = 1000 * np.finfo(problem.X.dtype).eps
+    results, tolerance = {name: run(2) for name, run in runs.items()}, 1000 * np.finfo(dtype).eps
     for name, weights in results.items():
-        for got, expected in zip(weights, results["NumPy"], strict=False):
+        for got, expected in zip(weights, results["symbp numpy"], strict=False):
             np.testing.assert_allclose(got, expected, rtol=0, atol=tolerance, err_msg=name)
 
 
@@ -134,7 +173,8 @@ def warm(options: argparse.Namespace) -> None:
         work = WORKLOADS[letter]
         for dtype in FLOATS:
             problem = work.problem(dtype)
-            check_agreement(problem)
+            few = replace(problem, X=problem.X[:300], Y=problem.Y[:300], batch=min(problem.batch, 300))
+            check_agreement({name: make(few) for name, make in contestants().items()}, dtype)
             times = race({name: make(problem) for name, make in contestants().items()}, options.rounds)
             lead = min(times[name] for name in names if name not in OURS) / times["symbp numba"]
             overhead = times["symbp numpy"] / times["NumPy"]
@@ -185,7 +225,15 @@ def memory(_: argparse.Namespace) -> None:
 
 
 def other(options: argparse.Namespace) -> None:
-    pass
+    names = [*OURS, *(["JAX"] if find_spec("jax") else [])]
+    table("Not tuned: float64, in µs a sample", "network", "batch", *names, "best other / numba")
+    for case in OTHERS:
+        for batch in (1, 32, None):
+            runs, samples = (case.fits(batch), FITTED) if batch else (case.predictions(), PREDICTED)
+            check_agreement(runs, "float64")
+            times = race(runs, options.rounds)
+            lead = min(times[name] for name in names[1:]) / times[names[0]]
+            row(case, batch or "predict", *(1e6 * times[name] / samples for name in names), lead)
 
 
 PARTS = {"warm": warm, "first": first, "memory": memory, "other": other}

@@ -9,6 +9,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ Fit = Callable[[int], list[Any]]
 class Problem:
     X: Any
     Y: Any
-    weights: list[Any]  # in the order of NAMES
+    weights: list[Any]
     batch: int
     rate: float = 0.05
 
@@ -135,41 +136,86 @@ def pytorch(problem: Problem) -> Fit:
     return fit
 
 
-def tuned_jax(problem: Problem) -> Fit:
-    """All the epochs in one compiled call, with an unrolled scan and the widest vectors. Needs XLA_FLAGS."""
+def _scanned(problem: Problem, descend: Callable[[list[Any], Any, Any], list[Any]]) -> Fit:
+    """All the epochs in one JAX call, with an unrolled scan and the widest vectors. Needs XLA_FLAGS."""
     import jax
     import jax.numpy as jnp
 
     jax.config.update("jax_enable_x64", True)
-    size = problem.batch
+    size, data = problem.batch, (problem.X, problem.Y)
     whole = len(problem.X) - len(problem.X) % size
-    stacked = [
-        jnp.asarray(a[:whole].reshape(-1, size, a.shape[1]) if size > 1 else a)
-        for a in (problem.X, problem.Y)
-    ]
-    short = [jnp.asarray(a[whole:]) for a in (problem.X, problem.Y)]
+    stacked = [jnp.asarray(a[:whole].reshape(-1, size, a.shape[1]) if size > 1 else a) for a in data]
+    short = [jnp.asarray(a[whole:]) for a in data]
     start = [jnp.asarray(weight) for weight in problem.weights]
-
-    def descend(weights: list[Any], batch: list[Any]) -> tuple[list[Any], None]:
-        (v, gamma, w, theta), (x, y) = weights, batch
-        b = jax.nn.sigmoid(jnp.dot(x, v) - gamma)
-        out = jax.nn.sigmoid(jnp.dot(b, w) - theta)
-        g = problem.rate / (len(x) if size > 1 else 1) * (y - out) * out * (1 - out)
-        if size == 1:
-            e = jnp.dot(w, g) * b * (1 - b)
-            return [v + x[:, None] * e, gamma - e, w + b[:, None] * g, theta - g], None
-        e = jnp.dot(g, w.T) * b * (1 - b)
-        return [v + jnp.dot(x.T, e), gamma - e.sum(axis=0), w + jnp.dot(b.T, g), theta - g.sum(axis=0)], None
 
     def descend_all(weights: list[Any], stacked: list[Any], short: list[Any], epochs: int) -> Any:
         def epoch(_: int, weights: list[Any]) -> list[Any]:
-            weights, _ = jax.lax.scan(descend, weights, stacked, unroll=4)
-            return descend(weights, short)[0] if len(short[0]) else weights
+            weights, _ = jax.lax.scan(
+                lambda now, batch: (descend(now, *batch), None), weights, stacked, unroll=4
+            )
+            return descend(weights, *short) if len(short[0]) else weights
 
         return jax.lax.fori_loop(0, epochs, epoch, weights)
 
     jitted = jax.jit(descend_all, compiler_options={"xla_cpu_prefer_vector_width": 512})
     return lambda epochs: [np.asarray(weight) for weight in jitted(start, stacked, short, epochs)]
+
+
+def tuned_jax(problem: Problem) -> Fit:
+    from jax.nn import sigmoid
+
+    def descend(weights: list[Any], x: Any, y: Any) -> list[Any]:
+        v, gamma, w, theta = weights
+        b = sigmoid(x @ v - gamma)
+        out = sigmoid(b @ w - theta)
+        g = problem.rate / (len(x) if x.ndim > 1 else 1) * (y - out) * out * (1 - out)
+        if x.ndim == 1:
+            e = (w @ g) * b * (1 - b)
+            return [v + x[:, None] * e, gamma - e, w + b[:, None] * g, theta - g]
+        e = (g @ w.T) * b * (1 - b)
+        return [v + x.T @ e, gamma - e.sum(axis=0), w + b.T @ g, theta - g.sum(axis=0)]
+
+    return _scanned(problem, descend)
+
+
+def jax_output(network: str, weights: list[Any], x: Any) -> Any:
+    """A built-in network's output, with the weights in the order and shapes that symbp has them."""
+    import jax
+    import jax.numpy as jnp
+
+    if network == "watermelon":
+        v, gamma, w, theta = weights
+        return jax.nn.sigmoid(jax.nn.sigmoid(x @ v - gamma) @ w - theta)
+    if network == "rbf":
+        c, s, w = weights
+        return jnp.exp(-((x[..., None, :] - c) ** 2).sum(axis=-1) / (2 * s**2)) @ w
+    for matrix, bias in zip(weights[:-2:2], weights[1::2], strict=False):
+        x = jnp.tanh(x @ matrix.T + bias)
+    z = x @ weights[-2].T + weights[-1]
+    return jax.nn.softmax(z) if network == "softmax" else z
+
+
+def jax_autodiff(network: str, problem: Problem) -> Fit:
+    import jax
+
+    def loss(weights: list[Any], x: Any, y: Any) -> Any:
+        if network == "softmax":
+            return -(y * jax.nn.log_softmax(x @ weights[0].T + weights[1])).sum(axis=-1).mean()
+        return ((jax_output(network, weights, x) - y) ** 2).sum(axis=-1).mean() / 2
+
+    def descend(weights: list[Any], x: Any, y: Any) -> list[Any]:
+        return [p - problem.rate * g for p, g in zip(weights, jax.grad(loss)(weights, x, y), strict=True)]
+
+    return _scanned(problem, descend)
+
+
+def jax_prediction(network: str, problem: Problem) -> Callable[[], Any]:
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    jitted = jax.jit(partial(jax_output, network), compiler_options={"xla_cpu_prefer_vector_width": 512})
+    weights, X = jax.device_put((problem.weights, problem.X))
+    return lambda: np.asarray(jitted(weights, X))
 
 
 def scikit_learn(problem: Problem) -> Fit:

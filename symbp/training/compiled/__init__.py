@@ -16,15 +16,17 @@ import numpy as np
 
 from symbp.errors import InputError
 from symbp.training.backend import Backend, Descent
-from symbp.training.plan import BATCH, Contract, Loop, Plan, Step, length_at, operations, reduced_axes
+from symbp.training.compiled.work import work
+from symbp.training.plan import BATCH, Plan, Step, operations
 
 # Rough costs in seconds. They are fixed, and the cache is not asked, so that a fit picks the same back end,
 # and so gives the same bits, each time it is run.
-START_UP = 0.15
-COMPILING_A_STEP = 0.008
+START_UP = 0.12
+COMPILING_A_STEP = 0.005
 NUMPY_CALL = 0.7e-6
 NUMPY_BYTE = 1e-10
 PRODUCT_BYTE = 2.5e-12
+_CORES = os.cpu_count() or 1
 
 
 @cache
@@ -65,14 +67,9 @@ def _worth(steps: Iterable[Step], saving: float) -> bool:
 def _saving(plan: Plan, steps: Iterable[Step], sizes: Mapping[str, int], dtype: np.dtype[Any]) -> float:
     """NumPy pays for each call and each array it writes, but shares large products among the cores."""
     seconds = 0.0
-    for step in steps:
-        calls = length_at(step.length, sizes) if isinstance(step, Loop) else 1
-        for part in operations([step]):
-            written = prod(plan.shape(part.out.name, sizes)) * dtype.itemsize
-            seconds += calls * NUMPY_CALL + written * NUMPY_BYTE
-            if isinstance(part, Contract):
-                lengths = dict(zip(part.left.axes, plan.shape(part.left.name, sizes), strict=True))
-                product = written * prod(lengths[axis] for axis in reduced_axes(part)) * PRODUCT_BYTE
-                if product > 50 * calls * NUMPY_CALL:
-                    seconds -= product * (1 - 1 / (os.cpu_count() or 1))
+    for part in work(plan, steps, sizes):
+        calling, multiplying = part.calls * NUMPY_CALL, part.products * dtype.itemsize * PRODUCT_BYTE
+        seconds += calling + part.written * dtype.itemsize * NUMPY_BYTE
+        if multiplying > 50 * calling:
+            seconds -= multiplying * (1 - 1 / _CORES)
     return seconds

@@ -216,7 +216,7 @@ class Assembler:
             f"{x.text} = phi {x.type} [{start.text}, %{before}], [{end.text}, %{self._block}]"
             for x, start, end in zip(current, starts, ends, strict=True)
         )
-        self._branch(f"br label %head{n}, !llvm.loop !0", f"done{n}")
+        self._branch(f"br label %head{n}", f"done{n}")
         return current[1:]
 
     def _branch(self, instruction: str, next_block: str) -> None:
@@ -224,8 +224,6 @@ class Assembler:
         self._block = next_block
 
     def module(self, name: str, parameters: Sequence[str]) -> str:
-        """The whole text. Loops are already unrolled and vectorised, so LLVM is told to leave them alone."""
+        """The whole text. Without the attribute, LLVM would split wide vectors on some Intel processors."""
         header = f'define void @{name}({", ".join(parameters)}) nounwind "min-legal-vector-width"="512" {{'
-        notes = ["!0 = distinct !{!0, !1, !2}", '!1 = !{!"llvm.loop.unroll.disable"}']
-        notes += ['!2 = !{!"llvm.loop.isvectorized", i32 1}']
-        return "\n".join([*self.declarations, header, *self.lines, "ret void", "}", *notes])
+        return "\n".join([*self.declarations, header, *self.lines, "ret void", "}"])

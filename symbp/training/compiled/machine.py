@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import numba
 from llvmlite import binding
-from numba.core.codegen import JITCPUCodegen
+from numba.core.codegen import JITCodeLibrary, JITCPUCodegen
 from numba.core.compiler_lock import global_compiler_lock
 
 from symbp.training.compiled import store
@@ -63,11 +63,28 @@ def _load(source: str) -> Callable[..., None]:
         return _loaded[key]
 
 
+class _Library(JITCodeLibrary):
+    """Skips Numba's optimiser, which doubles the time to compile and finds nothing left to gain."""
+
+    def _optimize_functions(self, ll_module: Any) -> None:
+        pass
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+
 def _compile(name: str, source: str) -> Any:
     module = binding.parse_assembly(source)
-    module.triple = binding.get_process_triple()
+    module.triple, module.data_layout = binding.get_process_triple(), str(_generator.target_data)
     module.verify()
-    library = _generator.create_library(name)
+    passes = binding.ModulePassManager()
+    passes.add_sroa_pass()  # local arrays become registers
+    passes.add_instruction_combine_pass()
+    passes.add_loop_rotate_pass()
+    passes.add_simplify_cfg_pass()
+    target = binding.Target.from_triple(module.triple).create_target_machine()
+    passes.run(module, binding.create_pass_builder(target, binding.PipelineTuningOptions()))
+    library = _Library(_generator, name)
     library.enable_object_caching()
     library.add_llvm_module(module)
     library.finalize()
