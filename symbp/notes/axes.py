@@ -60,6 +60,7 @@ class Axes:
     aliases: dict[Basic, Expr] = field(default_factory=dict)  # sizes that name one layer's width
     names: set[str] = field(default_factory=set)  # of all sizes and widths in use
     anonymous: set[str] = field(default_factory=set)  # those that the notes did not name
+    locals: set[int] = field(default_factory=set)
     postponed: list[tuple[Axis, Axis]] = field(default_factory=list)
 
     def copy(self) -> Axes:
@@ -68,6 +69,11 @@ class Axes:
     def open(self, at: Expr | None = None) -> Open:
         self.count += 1
         return Open(self.count, at)
+
+    def local(self) -> Open:
+        """The axis of an index in one equation, which may depend on that equation's other indices."""
+        self.locals.add(self.count + 1)
+        return self.open()
 
     def resolve(self, axis: Axis) -> Axis:
         while isinstance(axis, Open) and axis.number in self.bound:
@@ -93,7 +99,8 @@ class Axes:
         if isinstance(a, Open) and isinstance(b, Open) and a.number == b.number:
             self.bound[a.number] = self.open()  # the same at two labels, so the same at all
             return True
-        if any(isinstance(x, Open) and self._bind(x, y) for x, y in ((a, b), (b, a))):
+        pairs = [(b, a), (a, b)] if isinstance(b, Open) and b.number in self.locals else [(a, b), (b, a)]
+        if any(isinstance(x, Open) and self._bind(x, y) for x, y in pairs):
             return True
         self.postponed.append((a, b))
         return defining
@@ -104,7 +111,7 @@ class Axes:
         step = None if axis.at is None else offset(axis.at)
         if axis.at is not None and step is None:
             return False
-        if any(step is None or index.name != step[0].name for index in moving):
+        if axis.number not in self.locals and any(step is None or i.name != step[0].name for i in moving):
             return False
         self.bound[axis.number] = other if step is None else put(other, {step[0]: LABEL - step[1]})
         if letter := self.letters.get(Open(axis.number)):

@@ -148,7 +148,7 @@ def _softmax(low: Lowering, node: Call) -> Value:
 
 def _sum(low: Lowering, node: Call) -> Value:
     value = low.matrix(node.arguments[0])
-    axis = {"rowsum": 1, "colsum": 0}.get(node.name, _axis(node))
+    axis = {"row": 1, "col": 0}.get(node.name[:3], _axis(node))
     if not value.rank:
         raise NotUnderstood(f"{node.name} needs a vector or a matrix", "declare its argument's shape", node.span)
     if axis is None and value.rank == 2:
@@ -157,7 +157,7 @@ def _sum(low: Lowering, node: Call) -> Value:
     def total(summed: Value) -> Value:
         return low.algebra.total(summed) if axis is None or value.rank == 1 else low.algebra.sum_along(summed, axis)
 
-    if node.name == "mean":
+    if node.name.endswith("mean"):
         return low.divide(total(value), total(value.map(lambda _: S.One)))
     return total(value)
 
@@ -170,7 +170,7 @@ def _norm(low: Lowering, node: Call) -> Value:
 
 _WHOLE: dict[str, Callable[[Lowering, Call], Value]] = {
     **dict.fromkeys(("softmax", "logsoftmax", "logsumexp"), _softmax),
-    **dict.fromkeys(("sum", "rowsum", "colsum", "mean"), _sum),
+    **dict.fromkeys(("sum", "rowsum", "colsum", "mean", "rowmean", "colmean"), _sum),
     "norm": _norm,
     "diag": lambda low, node: low.algebra.diag(low.matrix(node.arguments[0])),
     "trace": lambda low, node: low.algebra.total(low.algebra.diag(low.matrix(node.arguments[0]))),

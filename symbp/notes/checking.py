@@ -10,7 +10,7 @@ from symbp import networks
 from symbp.network import Network
 from symbp.notes import borrowing
 from symbp.notes.definitions import candidate
-from symbp.notes.equations import GIVEN, NOTES, Notes, Text, gather
+from symbp.notes.equations import GIVEN, Equation, Notes, Text, gather
 from symbp.notes.naming import settle_names
 from symbp.notes.reporting import Reporter
 from symbp.notes.review import Review
@@ -53,37 +53,31 @@ def read_models(
     texts = [Text(join_words(document, *givens))]
     texts += [Text(join_words(g, document), GIVEN) for g in givens]
     texts += [Text(join_words(g.document, document), GIVEN, g.position) for g in document.givens]
-    match = None
+    if network not in (None, "none"):
+        texts.append(borrowing.as_text(networks.load(network)))
+    assembler, stretches = _split(texts)
+    borrowers = {s.span[0] for s in stretches if network not in (None, "none")}
     if network is None:
-        notes = _read(texts)
-        match = borrowing.best_match(notes.equations) if _has_gaps(notes) else None
-        if match is not None:
-            notes = _read([*texts, borrowing.as_text(match.network)])
-    else:
-        notes = _read(texts if network == "none" else [*texts, borrowing.as_text(networks.load(network))])
-    assembler = Assembler(notes)
-    stretches = Splitter(assembler).stretches()
-
-    def borrows(stretch: Stretch) -> bool:
-        if match is not None:
-            return len(stretches) == 1 or match.share(stretch.equations) > 0
-        return network not in (None, "none")
-
-    return [(assembler.scope(s.equations, borrows(s), s.span), s, notes) for s in stretches]
+        found = [(s, borrowing.best_match(s.equations)) for s in stretches if _has_gaps(s.equations)]
+        if match := next((m for _, m in found if m is not None), None):
+            assembler, stretches = _split([*texts, borrowing.as_text(match.network)])
+            borrowers = {s.span[0] for s in stretches if match.share(s.equations)}
+    return [(assembler.scope(s.equations, s.span[0] in borrowers, s.span), s, assembler.notes) for s in stretches]
 
 
-def _read(texts: Sequence[Text]) -> Notes:
+def _split(texts: Sequence[Text]) -> tuple[Assembler, list[Stretch]]:
     notes = gather(texts)
     settle_names(notes)
-    return notes
+    assembler = Assembler(notes)
+    return assembler, Splitter(assembler).stretches()
 
 
-def _has_gaps(notes: Notes) -> bool:
+def _has_gaps(equations: Sequence[Equation]) -> bool:
     """Whether the notes use a quantity with indices, or a function, that none of their definitions names."""
-    definitions = [d for e in notes.equations if (d := candidate(e))]
+    definitions = [d for e in equations if (d := candidate(e))]
     forward = [d for d in definitions if not d.backward and d.name[0] != "Δ"]
     known = {name for d in forward for name in (d.name, *d.reads)} | {d.name for d in definitions}
-    used = [ref for e in notes.equations if e.origin == NOTES for side in (e.left, e.right) for ref in refs(side)]
+    used = [ref for e in equations for side in (e.left, e.right) for ref in refs(side)]
     read = {name for d in forward for name in d.reads}
     dangling = [d for d in forward if d.name not in read and not d.parameters]
     return len(dangling) > 1 or any(ref.indices and ref.name not in known for ref in used) or "f" in read - {d.name for d in forward}

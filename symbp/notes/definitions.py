@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +14,7 @@ from symbp.notes.terms import (
     Applied,
     Ref,
     Shorthand,
+    Transposed,
     bare,
     has_derivative,
     letters,
@@ -71,6 +72,18 @@ class Definition:
         """The body with the head's indices numbered: equal for definitions that differ only in those."""
         own = letters(*self.head.scripts)
         return put_indices(self.body, {name: Symbol(f"#{n}") for n, name in enumerate(own)})
+
+
+def arities(*sides: Node) -> dict[str, int]:
+    """How many indices each quantity has, if the sides are written entry by entry, so that these are all."""
+    parts = [part for side in sides for part in walk(side)]
+    found = [ref for side in sides for ref in refs(side)]
+    whole = any(isinstance(part, Transposed | tree.Norm | tree.Tuple | tree.Set | tree.Matrix) for part in parts)
+    whole = whole or any(r.style.bold or (r.capital and not r.indices and r.style.letter in "WUVX") for r in found)
+    called = {argument for part in parts if isinstance(part, Applied) for argument in part.arguments}
+    if whole or not any(letters(*ref.indices) for ref in found):
+        return {}
+    return {ref.name.lstrip("Δ"): len(ref.indices) for ref in found if ref.indices or ref not in called}
 
 
 def is_listing(equation: Equation) -> bool:
@@ -146,13 +159,15 @@ def _is_one_derivative(node: Node) -> bool:
     return isinstance(bare(node), tree.Derivative | Shorthand)
 
 
-def choose(candidates: Sequence[Definition]) -> Definition:
+def choose(candidates: Sequence[Definition], defined: Collection[str]) -> Definition:
     """The one definition among several of a name: by its origin, then the plainest, then the first."""
 
     def rank(definition: Definition) -> tuple[int, bool, bool, bool, bool]:
         origin = {GIVEN: 0, NOTES: 1}.get(definition.equation.origin, 2)
         plainest = _is_one_derivative(definition.body)
-        vague = isinstance(definition.body, Ref | tree.Unread) or _is_sketch(definition)
+        body = definition.body
+        renames = isinstance(body, Ref) and (body.name not in defined or bool(definition.parameters))
+        vague = renames or isinstance(body, tree.Unread) or _is_sketch(definition)
         return origin, not definition.general, not plainest, not definition.backward, vague
 
     return min(candidates, key=rank)

@@ -60,7 +60,7 @@ def _named_ranges(table: Table, scope: Scope, claims: Sequence[Node]) -> Iterato
     """Axes with the limits that the notes give them outside the definitions' own sums."""
     from symbp.notes.context import mean_of
 
-    for r in scope.ranges:
+    for r in sorted(scope.ranges, key=lambda r: isinstance(r.last, tree.Add) and not is_number(r.first, "0")):
         if is_number(r.first) and r.last is not None and not isinstance(r.last, Number):
             for signature in table.signatures.values():
                 yield from ((a, r.first, r.last) for a in signature.axes if [table.axes.letter(a)] == letters(r.index))

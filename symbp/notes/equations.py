@@ -43,7 +43,7 @@ class Equation:
     opens: bool
     display: bool = True
     skipped: bool = False
-    lead: str = ""  # the sentence that it stands in
+    nearby: tuple[Node, ...] = ()  # conditions from earlier in its section, which may still hold
 
 
 @dataclass(eq=False)
@@ -70,9 +70,18 @@ class Notes:
     cases: dict[int, set[frozenset[str]]] = field(default_factory=dict)  # the index pairs that each compares
     slips: list[Slip] = field(default_factory=list)
     borrowed: dict[Fact, str] = field(default_factory=dict)  # the origins of facts that are not the notes'
+    rewrites: list[Callable[[Node], Node]] = field(default_factory=list)
+
+    def resolved(self, node: Node) -> Node:
+        """A side from elsewhere, as it would be read in these notes."""
+        node = bare(Resolver(self.usage).term(node))
+        for rewrite in self.rewrites:
+            node = rewrite(node)
+        return node
 
     def change(self, rewrite: Callable[[Node], Node]) -> None:
         """Rewrite every tree."""
+        self.rewrites.append(rewrite)
         for equation in self.equations:
             equation.left, equation.right = rewrite(equation.left), rewrite(equation.right)
             equation.conditions = tuple(map(rewrite, equation.conditions))
@@ -123,7 +132,7 @@ class _Gatherer:
         self.notes, self.resolver = notes, Resolver(notes.usage)
         self.chains = count()
         self.chain, self.opens = 0, True
-        self.first: Node | None = None
+        self.nearby: tuple[Node, ...] = ()
 
     def read(self, text: Text) -> None:
         document = text.document
@@ -133,6 +142,7 @@ class _Gatherer:
             if text.origin == NOTES and not formula.skipped:
                 self.notes.slips += formula.slips
             around = tuple(map(self._condition, conditions.on.get(number, ())))
+            self.nearby = tuple(map(self._condition, conditions.nearby.get(number, ())))
             for statement in formula.statements:
                 self._note_ranges(statement, around, position)
                 if text.origin == NOTES:
@@ -182,7 +192,6 @@ class _Gatherer:
             self.chain, self.opens = next(self.chains), True
         if not statement.signs and refs(sides[0]):
             self.notes.mentions.append(sides[0])
-        sentences = text.document.sentences
         for n, sign in enumerate(statement.signs):
             if sign.kind in STEP_SIGNS:
                 conditions = (*map(self._condition, sign.conditions), *around)
@@ -198,7 +207,7 @@ class _Gatherer:
                     opens=self.opens,
                     display=formula.display,
                     skipped=formula.skipped,
-                    lead=sentences[formula.sentence].text if formula.sentence < len(sentences) else "",
+                    nearby=self.nearby,
                 )
                 self.notes.equations.append(equation)
             else:

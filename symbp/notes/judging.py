@@ -178,6 +178,8 @@ class Judge:
         for lowered in finding.others:
             if doubt := self._doubt(Footing(self.model, lowered), equation, derived, cases):
                 return undecided(doubt, lowered)
+        if equation.nearby and self.seems_true(replace(sides, conditions=sides.conditions + equation.nearby)):
+            return undecided(Doubt("it holds only in the case named earlier", "repeat that condition at the end of the row"))
         if doubt := self._well_known(equation, finding):
             return undecided(doubt, finding.lowered)
         return finding

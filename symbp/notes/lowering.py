@@ -86,7 +86,7 @@ class Lowering:
         if letter in self.bound:
             return self.bound[letter]
         if letter not in self.free:
-            self.free[letter] = Slot(placeholder(letter), self.table.axes.open(), placeholder(letter))
+            self.free[letter] = Slot(placeholder(letter), self.table.axes.local(), placeholder(letter))
         return self.free[letter]
 
     def index(self, node: Node, limit: bool = False) -> Expr:
@@ -319,8 +319,6 @@ class Lowering:
             body = self.matrix(inner.body)
             if isinstance(inner, tree.Norm) or not body.rank or not self.reading.otherwise():
                 return self.algebra.total(body.map(calls.square))
-        if isinstance(inner, Ref) and inner.name == "e" and not inner.scripts and not inner.style.bold:
-            return self.matrix(node.exponent, like).map(calls.exp)
         base, exponent = self.matrix(node.base, like), self.matrix(node.exponent, constant(S.One))
         if base.rank == 2 and not base.diagonal and self.table.axes.same(*base.axes):
             if not is_number(node.exponent, "2"):

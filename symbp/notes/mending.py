@@ -26,8 +26,8 @@ MAX_EDITS = 60
 
 def show(lowered: Lowered, expr: Expr) -> str:
     """`expr` in the notation of the step."""
-    raised = matrix_tex(lowered.network, expr, lowered.axes, lowered.rows) if lowered.arrays else None
-    return raised or tex(expr, lowered.network)
+    raised = matrix_tex(lowered.network, expr, lowered.axes, lowered.rows, as_written=True) if lowered.arrays else None
+    return raised or tex(expr, lowered.network, as_written=True)
 
 
 def explain(judge: Judge, finding: Finding) -> None:
@@ -67,7 +67,9 @@ def _are_fixed(judge: Judge, sides: Sides) -> bool:
     if used & {*model.gaps, *model.doubts} or not model.table.survey.matrices:
         return False
     known = all(model.table.known(ref.name) or ref.name in model.words.sizes or ref.name in ("I", "e") for side in (left, right) for ref in refs(side))
-    return known and not any(model.table.signatures[name].guessed for name in used if model.table.known(name))
+    guessed = [s for name, s in model.table.signatures.items() if name in used and s.guessed]
+    anchored = any(s.rank == 2 and not s.guessed for n, s in model.table.signatures.items() if n in used - {*model.bodies})
+    return known and (not guessed or (anchored and all(s.rank == 1 for s in guessed)))
 
 
 def _is_scalar(judge: Judge, node: Node) -> bool:

@@ -152,6 +152,7 @@ class Model:
         doubts = list(reading.doubts) if not extra else []
         entry = low.matrix(head)
         reading.doubts = doubts
+        table.signatures[head.name].guessed = False
         self.bodies[head.name] = Body(low, entry, self._fitted(low, entry, value), self._pieces(definition))
 
     def _opened(self, definition: Definition, reading: Reading) -> Lowering:
@@ -163,7 +164,7 @@ class Model:
                 continue
             index = placeholder(letter)
             low.own.add(letter)
-            low.free[letter] = slot = Slot(index, self.table.axes.open(), index - shift)
+            low.free[letter] = slot = Slot(index, self.table.axes.local(), index - shift)
             if (r := ranges.get(letter)) and r.last is not None:
                 ends = [low.index(end, True) + shift for end in (r.first, r.last)]
                 self.table.axes.unify(slot.axis, Known(*ends))

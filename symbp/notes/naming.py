@@ -255,7 +255,8 @@ def _join_aliases(notes: Notes) -> None:
     stems = Counter(left.style.base for left in defined.values() if left.style.sub)
     for name, ref in first.items():
         big = name[0].upper() + name[1:]
-        if big != name and big in first and arities[name] == {2} and 0 in arities[big]:
+        weight = name[0] == "w" and big in read and name not in read
+        if big != name and big in first and (weight or (arities[name] == {2} and 0 in arities[big])):
             if not any({name, big} <= {r.name for r in refs(e.right)} for _, e in forward):
                 renamed[name] = first[big]
         elif name not in read and not ref.indices and stems[ref.style.base] == 1:

@@ -54,8 +54,8 @@ class Reporter:
         self.stories |= stories(review)
         self.skipped += sum(equation.skipped for equation in stretch.equations)
         if stretch.cause is not None:
-            message = f"a new model starts here, with this definition of {stretch.cause.head.tex}"
-            self.remarks.append(results.Remark(message, place(stretch.cause.equation.sign.span)))
+            message = "a new model starts here: its letters no longer mean what they did above"
+            self.remarks.append(results.Remark(message, place(stretch.cause.sign.span)))
 
     def report(self) -> results.FileReport:
         order = sorted(self.steps, key=lambda equation: (equation.position, self.steps[equation].place.order))

@@ -105,6 +105,8 @@ class Resolver:
         if not isinstance(node.base, Symbol):
             return self._around(self.term(node.base), node)
         symbol, sup = node.base, node.sup
+        if symbol == Symbol("e", symbol.font) and symbol.font != "bold" and self._is_exponent(node):
+            return tree.Call("exp", (self.term(sup or node),), span=node.span)
         ref = replace(self._ref(symbol, node), indices=self.subscripts(node.sub))
         if node.primes:
             ref = _marked(ref, "'" * node.primes, r"\prime" * node.primes)
@@ -119,15 +121,21 @@ class Resolver:
                 return square
             return self._raised(Power(square, _HALF, span=node.span), sup, node)
         mark = bare(sup) if sup else None
-        if isinstance(mark, Symbol) and not is_transpose(mark) and symbol.name != "e":
+        if isinstance(mark, Symbol) and not is_transpose(mark):
             if is_word(mark) or not mark.name.isalpha():
                 return _marked(ref, f"^{mark.name}", unparse(mark))
         return self._raised(ref, sup, node)
 
+    def _is_exponent(self, node: Scripted) -> bool:
+        """Whether `e^x` is the exponential, rather than a power, a label or the transpose of a quantity e."""
+        if node.sup is None or node.sub is not None or self.usage.is_label(Symbol("e"), node.sup):
+            return False
+        return "e" not in self.usage.defined or not (is_transpose(node.sup) or is_number(node.sup, "2"))
+
     def _raised(self, base: Node, sup: Node | None, whole: Node) -> Node:
         if sup is None:
             return base
-        if is_transpose(sup) and not (isinstance(base, Ref) and base.name == "e" and "e" not in self.usage.defined):
+        if is_transpose(sup):
             return Transposed(base, span=whole.span)
         return Power(base, self.term(sup), span=whole.span)
 

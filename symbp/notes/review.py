@@ -15,6 +15,7 @@ from symbp.notes.mending import explain, mend_shapes
 from symbp.notes.models import Model
 from symbp.notes.arithmetic import Arithmetic
 from symbp.notes.readings import LAYOUTS, NUMERATOR, ROWS, Doubt, Layout
+from symbp.notes.retyping import retype
 from symbp.notes.scopes import Scope
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import walk
@@ -43,6 +44,8 @@ class Review:
                 self.findings[equation] = mend_shapes(self.judge, sides_of(equation), finding)
             elif finding.verdict == "refuted" and not finding.reason:
                 explain(self.judge, finding)
+            if self.findings[equation].suggestion:
+                retype(self.judge, notes, equation, self.findings[equation])
 
     def _judge_chain(self, chain: list[Equation]) -> None:
         backward = self.model.backward

@@ -7,13 +7,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from symbp.notes.customs import named_function, updates
-from symbp.notes.definitions import Definition, candidate, choose, closure, reversed_candidate
+from symbp.notes.definitions import Definition, arities, candidate, choose, closure, reversed_candidate
 from symbp.notes.equations import GIVEN, NOTES, Declaration, Equation, Notes
 from symbp.notes.prose import Fact
 from symbp.notes.signatures import WEIGHTS
 from symbp.notes.symbols import LOSS_LETTERS
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import Node, walk
+from symbp.notes.templates import is_function
 from symbp.notes.terms import Applied, Ref, Shorthand, Style, bare, is_number, names, refs
 
 _DATA = {"x", "y", "t", "target", "label"}
@@ -139,7 +140,7 @@ class Assembler:
         usable = [d for d in group if d.general and not _closes_cycle(d, scope.definitions)]
         if name in self.backward and any(d.backward for d in usable):
             usable = [d for d in usable if d.backward or d.equation.origin == GIVEN]
-        chosen = choose(usable) if usable else None
+        chosen = choose(usable, self.by_name) if usable else None
         if chosen is not None:
             scope.definitions[name] = chosen
             scope.settled.add(chosen.equation)
@@ -159,7 +160,11 @@ class Assembler:
     def _inherit(self, scope: Scope, span: tuple[float, float], borrows: bool) -> None:
         own = list(scope.definitions.values())
         sides = [side for e in scope.equations for side in (e.left, e.right)]
-        arities = {(ref.name, len(ref.indices)) for side in sides for ref in refs(side)}
+        used: dict[str, set[int]] = defaultdict(set)
+        for equation in scope.equations:
+            for name, count in arities(equation.left, equation.right).items():
+                if count or equation in scope.settled:
+                    used[name].add(count)
         pending = [*(n for side in sides for n in names(side)), *(n for d in own for n in d.reads)]
         if borrows or any(isinstance(part, Shorthand) for side in sides for part in walk(side)):
             pending += [name for name, all_ in self.by_name.items() if all_[0].head.style.letter in LOSS_LETTERS]
@@ -170,7 +175,7 @@ class Assembler:
             if name in seen or name not in self.by_name:
                 continue
             seen.add(name)
-            others = [d for d in self.by_name[name] if d.equation not in mine and _fits(d, arities, scope.definitions)]
+            others = [d for d in self.by_name[name] if d.equation not in mine and _fits(d, used)]
             readers = [d for d in own if name in d.reads and not d.backward]
             if found := self._nearest(others, span, readers, borrows, scope):
                 self._adopt(scope, found)
@@ -189,10 +194,10 @@ class Assembler:
         if written and written[0].head.style.letter in _DATA and compared and not written[0].parameters:
             written = []
         earlier = [d for d in written if d.equation.position < span[0]]
-        later = [d for d in written if d.equation.position >= span[0] and (d.parameters or not readers)]
-        if earlier:
+        later = [d for d in written if d.equation.position >= span[0] and (not readers or is_function(d, {}))]
+        if earlier and not (borrows and any(d.equation.origin != NOTES for d in others) and len(self.notes.sections) > 1 and span[0] > 0):
             return [d for d in earlier if d.equation.section == earlier[-1].equation.section or not d.general or d.backward]
-        return later or [d for d in others if borrows and d.equation.origin not in (NOTES, GIVEN)]
+        return [d for d in others if borrows and d.equation.origin not in (NOTES, GIVEN)] or later
 
     def _add_reversed(self, scope: Scope) -> None:
         counts = Counter(name for e in scope.equations for name in {*names(e.left), *names(e.right)})
@@ -227,11 +232,16 @@ def _variables(equation: Equation) -> list[str]:
     return [ref.name for part in parts if isinstance(part, tree.Derivative) for by in part.by for ref in refs(by)]
 
 
-def _fits(definition: Definition, arities: set[tuple[str, int]], defined: dict[str, Definition]) -> bool:
+def _fits(definition: Definition, used: dict[str, set[int]]) -> bool:
     """Whether a definition from elsewhere writes its names with the indices that this model gives them."""
-    used = {count for name, count in arities if name == definition.name}
-    head = definition.head
-    return not used or len(head.indices) in used or head.style.bold or bool(definition.parameters) or 0 in used
+    own = arities(definition.head, definition.body)
+    head = {} if definition.head.style.bold or definition.parameters else {definition.name: len(definition.head.indices)}
+    fewer = any(count < min(used.get(name, {0})) for name, count in head.items() if not _has_arrays(definition))
+    return not fewer and all(count in used.get(name, {count}) for name, count in own.items())
+
+
+def _has_arrays(definition: Definition) -> bool:
+    return any(ref.style.bold or ref.capital for ref in refs(definition.body)) or len(refs(definition.body)) == 1
 
 
 def _closes_cycle(definition: Definition, definitions: dict[str, Definition]) -> bool:

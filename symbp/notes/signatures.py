@@ -189,7 +189,7 @@ class Table:
         most = max(arities)
         extra = self._extra(ref, most, len(arities) > 1, like)
         signature = self.new(max((ref, *uses), key=lambda r: bool(r.scripts)), self.label_of(ref), most + extra)
-        signature.guessed = bool(extra) and ref.name not in self.said
+        signature.guessed = bool(extra) and ref.name not in self.said and like is None
         if like is not None and like.rank == 1:
             signature.row = like.shape[0] is None
         if self.said.get(ref.name) in ("row", "column"):

@@ -5,22 +5,21 @@ from __future__ import annotations
 from dataclasses import dataclass
 from math import inf
 
-from symbp.notes.definitions import Definition, closure
+from symbp.notes.definitions import Definition, arities, closure
 from symbp.notes.equations import NOTES, Equation
 from symbp.notes.judging import Judge, sides_of
 from symbp.notes.models import Model
 from symbp.notes.scopes import Assembler
-from symbp.notes.syntax.tree import walk
-from symbp.notes.terms import Ref, has_derivative, names, refs
+from symbp.notes.terms import has_derivative, names
 
 
 @dataclass
 class Stretch:
-    """The equations of one model, the positions that it covers, and the definition that starts it."""
+    """The equations of one model, the positions that it covers, and the equation that starts it."""
 
     equations: list[Equation]
     span: tuple[float, float]
-    cause: Definition | None = None
+    cause: Equation | None = None
 
 
 class Splitter:
@@ -34,16 +33,21 @@ class Splitter:
         }
 
     def stretches(self) -> list[Stretch]:
-        starts: list[tuple[int, Definition | None]] = [(0, None)]
+        starts: list[tuple[int, Equation | None]] = [(0, None)]
         current: dict[str, Definition] = {}
+        counts: dict[str, tuple[int, int]] = {}
         for n, equation in enumerate(self.equations):
-            if (definition := self.forward.get(equation)) is None:
-                continue
-            start = self._new_start(n, definition, current)
-            if start is not None and start > starts[-1][0]:
-                starts.append((start, definition))
+            definition = self.forward.get(equation)
+            start = self._clash(n, counts) or (definition and self._restart(n, definition, current))
+            if start and start > starts[-1][0]:
+                starts.append((start, equation))
                 current = {d.name: d for e in reversed(self.equations[start:n]) if (d := self.forward.get(e))}
-            current.setdefault(definition.name, definition)
+                counts = {}
+                for earlier in range(start, n):
+                    self._count(earlier, counts)
+            self._count(n, counts)
+            if definition is not None:
+                current.setdefault(definition.name, definition)
         ends = [*(start for start, _ in starts[1:]), len(self.equations)]
         edges = [-inf, *(self._edge(start) for start, _ in starts[1:]), inf]
         return [
@@ -56,15 +60,34 @@ class Splitter:
         section = self.equations[start].section
         return max(self.equations[start - 1].position + 1, self.assembler.notes.sections.get(section, 0))
 
-    def _new_start(self, n: int, definition: Definition, current: dict[str, Definition]) -> int | None:
+    def _count(self, n: int, counts: dict[str, tuple[int, int]]) -> None:
+        equation = self.equations[n]
+        for name, count in arities(equation.left, equation.right).items():
+            if count or equation in self.forward:
+                counts[name] = count, n
+
+    def _clash(self, n: int, counts: dict[str, tuple[int, int]]) -> int | None:
+        """A later section that gives letters other numbers of indices is about another model."""
+        equation = self.equations[n]
+        own = arities(equation.left, equation.right)
+        clashes = [
+            where
+            for name, (count, where) in counts.items()
+            if own.get(name, count) != count and (own[name] or equation in self.forward)
+        ]
+        if not clashes or self.equations[max(clashes)].section == equation.section:
+            return None
+        start = n
+        while self.equations[start - 1].section == equation.section:
+            start -= 1
+        return start
+
+    def _restart(self, n: int, definition: Definition, current: dict[str, Definition]) -> int | None:
+        """Where the model starts in which `definition` replaces an earlier one, if it does."""
         earlier = current.get(definition.name)
-        heading, run = self._heading(n), self._run(n)
         if earlier is None:
-            clashing = [d for d in current.values() if _clash(d, definition)]
-            apart = clashing and all(d.equation not in self.equations[run:n] or d.equation.section != definition.equation.section for d in clashing)
-            if not apart:
-                return None
-            return heading if heading is not None and clashing[-1].equation.section != definition.equation.section else run
+            return None
+        heading, run = self._heading(n), self._run(n)
         if earlier.form == definition.form or earlier.equation.chain == definition.equation.chain:
             return None
         follows_heading = heading is not None and earlier.equation.section != definition.equation.section
@@ -113,15 +136,3 @@ class Splitter:
 def _is_backward(equation: Equation, backward: set[str]) -> bool:
     sides = (equation.left, equation.right)
     return any(has_derivative(side) or backward & set(names(side)) for side in sides)
-
-
-def _clash(a: Definition, b: Definition) -> bool:
-    """Whether two definitions give one letter different numbers of indices, and so are of different models."""
-
-    def arities(definition: Definition) -> dict[str, int]:
-        found = [definition.head, *(r for r in refs(definition.body) if r not in definition.parameters)]
-        indexed = any(isinstance(part, Ref) and part.indices for part in walk(definition.body))
-        return {ref.name: len(ref.indices) for ref in found if indexed and not ref.style.bold}
-
-    ours, theirs = arities(a), arities(b)
-    return any(theirs.get(name, count) != count for name, count in ours.items())

@@ -92,7 +92,7 @@ def _nest(low: Lowering, node: BigOperator, limits: list[tuple[str, _Limits]], l
     whole = hi is not None and not any(i.name not in _labels(low, hi) for i in free_indices(hi, lo or S.One))
     if hi is not None and whole:
         lo = Integer(axes.origin) if lo is None else lo
-    slot = Slot(placeholder(letter), Known(lo, hi) if whole else axes.open(), placeholder(letter))
+    slot = Slot(placeholder(letter), Known(lo, hi) if whole else axes.local(), placeholder(letter))
     low.slots.append(slot)
     outer, low.bound = low.bound, {**low.bound, letter: slot}
     try:

@@ -32,7 +32,7 @@ _LABELS = {"y", "t", "Y", "T", "d", "q", "target", "label"}
 def seems_true(network: Network, claim: Claim) -> bool:
     """Whether the sides agree wherever they are tried. That is reason to doubt a refutation, never a proof."""
     search = Search(network, claim)
-    return search.glance() is None and search.thorough() is None and search.defined
+    return search.glance() is None and search.defined
 
 
 def by_custom(footing: Footing, sides: list[Node]) -> Doubt | None:

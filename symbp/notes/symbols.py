@@ -203,7 +203,7 @@ class Usage:
     def is_label(self, symbol: Symbol, sup: Node) -> bool:
         stem = self.stem(symbol)
         step = stepped(bare(sup))
-        if symbol.name == "e" and stem not in self.defined:
+        if symbol.name == "e" and not any(head(n) == symbol and getattr(n, "sup", None) for n in self._lefts if not isinstance(getattr(n, "sup", None), Symbol)):
             return False
         if isinstance(sup, tree.Bracket) and sup.bracket:
             return is_number(sup.body) or step is not None or sup.bracket == "["

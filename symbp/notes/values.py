@@ -193,4 +193,4 @@ class Algebra:
         return self.diag(self.ones())
 
     def ones(self) -> Value:
-        return Value((self.axes.open(), None), lambda i, j: S.One, loose=True)
+        return Value((self.axes.local(), None), lambda i, j: S.One, loose=True)
