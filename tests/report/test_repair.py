@@ -109,7 +109,7 @@ def norm_cases():
         mul(power(s.n, -1), s.x_hat[i, j], Sum(mul(s.g[k, j], s.x_hat[k, j]), k)),
     ]
     right = mul(s.gamma[j], power(add(s.v[j], s.epsilon), -S.Half), minus(minus(s.g[i, j], by_n[0]), by_n[1]))
-    yield s.net, Claim(D(s.L, s.x[i, j]), right), "symbol", "$n$ should be $m$ throughout", None
+    yield s.net, Claim(D(s.L, s.x[i, j]), right), "symbol", "$n$ should be $m$, throughout", None
 
 
 def sequence_cases():
@@ -219,3 +219,15 @@ def test_a_repair_is_spelt_as_its_author_spells():
     ours = r"\left( \frac{\partial L}{\partial S} \right)^\top Q \odot A"
     assert respelt(ours, r"dK = Q \, dS^T \circ A") == r"dS^T Q \circ A"
     assert respelt(ours, r"\frac{\partial L}{\partial K} = Q^\top") == ours
+
+
+def test_a_left_side_that_is_zero_is_not_explained_by_a_cancelling_edit():
+    s = scope("watermelon")
+    h, j = Index("h", s.q), Index("j", s.l)
+    found = diagnose(s.net, Claim(D(s.b[h], s.theta[j]), mul(s.b[h], minus(1, s.b[h]))))
+    assert (found.words, found.repaired) == ("the left side is $0$", 0)
+
+
+def test_wrong_arithmetic_gets_its_value():
+    found = diagnose(Network("numbers"), Claim(mul(Rational(3, 10), Rational(7, 10)), Rational(24, 100)))
+    assert (found.words, found.repaired) == ("the left side comes to 0.21", None)

@@ -76,10 +76,18 @@ class _Search:
     def __init__(self, network: Network, claim: Claim, matrix: bool) -> None:
         self.network, self.claim, self.matrix = network, claim, matrix
         self.probes = Probes(network, claim)
+        self.editor = Editor(network, claim, matrix)
+        self.is_arithmetic = self.probes.tell_apart and claim.left.is_number and claim.right.is_number
         self.proofs = 0
 
     def likely(self) -> Iterator[Edit]:
         """Edits that agree with the left side at every probe, and then a right side derived afresh."""
+        if self.is_arithmetic:
+            return
+        if self.probes.tell_apart and not any(self.probes.targets):
+            # Many a nonsensical edit makes a side 0.
+            yield from (edit for edit in sign_edits(self.editor) if self.probes.agree(edit.result))
+            yield Edit("other", "the left side is {0}", (S.Zero,), S.Zero)
         if self.probes.tell_apart:
             for edit in self.sifted():
                 if self.proofs >= MOST_PROOFS:
@@ -89,7 +97,7 @@ class _Search:
 
     def sifted(self) -> Iterator[Edit]:
         network, claim, probes = self.network, self.claim, self.probes
-        editor, fitter = Editor(network, claim, self.matrix), Fitter(network, claim, probes)
+        editor, fitter = self.editor, Fitter(network, claim, probes)
         budget = min(MOST_EDITS, MOST_NODES // weight(claim.right))
         stages = (
             sign_edits(editor),
@@ -142,6 +150,8 @@ class _Search:
 
     def unexplained(self) -> Edit:
         left, right = self.claim.left, self.claim.right
+        if self.is_arithmetic:
+            return Edit("other", f"the left side comes to {self.probes.targets[0]:.10g}", (), right)
         known = {index.name for index in free_indices(left, *self.claim.conditions)}
         stray = [index for index in free_indices(right) if index.name not in known]
         if stray and not self.matrix:

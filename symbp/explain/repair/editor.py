@@ -39,14 +39,17 @@ class Editor:
         """The change at this place; and at all its like, since a mistake is often made consistently."""
         edit = Edit(kind, words, parts or (site.node, new), site.put(new), site.culprit)
         yield edit
-        if self.repeats[site.node] > 1 and self._fits_everywhere(site.node, new):
+        if self.repeats[site.node] > 1 and self._fits_everywhere(site, new):
             yield replace(
-                edit, words=f"{words} throughout", result=replaced(self.claim.right, site.node, new)
+                edit, words=f"{words}, throughout", result=replaced(self.claim.right, site.node, new)
             )
 
-    def _fits_everywhere(self, old: Expr, new: Expr) -> bool:
+    def _fits_everywhere(self, first: Site, new: Expr) -> bool:
+        """A dropped factor or term becomes 1 or 0, which is no drop in any other kind of place."""
+        old, kind = first.node, type(first.parent and first.parent.node)
         return not old.is_number and all(
-            index_names(new) <= {r.index.name for r in site.scope}
+            (not new.is_number or type(site.parent and site.parent.node) is kind)
+            and index_names(new) <= {r.index.name for r in site.scope}
             and (isinstance(new, Entry) or not site.is_variable)
             for site in self.sites
             if site.node == old
