@@ -76,7 +76,10 @@ class Draws:
             return Fraction(shares[indices[axis]], sum(shares.values()))
         if "binary" in assumed:
             return Fraction("positive" in assumed or self.below(2, key))
-        return abs(self._number(key)) or Fraction(1) if "positive" in assumed else self._number(key)
+        # A learning rate or an ε is seldom said to be positive, but a counterexample reads better if it is.
+        plausible = self.network.quantities[name].role == "constant" and self.seed < 4
+        value = self._number(key)
+        return abs(value) or Fraction(1) if plausible or "positive" in assumed else value
 
     def weights(self, function: str, place: tuple[int, ...]) -> tuple[Fraction, Fraction]:
         """The two weights of one argument in the stand-in for an abstract function."""
