@@ -46,7 +46,7 @@ class Side:
 
 @dataclass(frozen=True)
 class Witness:
-    """A counterexample, keyed by LaTeX (`w_{1,2}`). `functions` stand in for abstract ones."""
+    """A counterexample, keyed by LaTeX (`w_{1,2}`). `functions` define stand-ins for abstract ones."""
 
     left: str
     right: str
@@ -136,6 +136,10 @@ class FileReport:
     @property
     def counts(self) -> Counter[Verdict]:
         return Counter(step.verdict for step in self.steps)
+
+    @property
+    def lines(self) -> dict[int | None, list[str]]:
+        return {cell: text.split("\n") for cell, text in self.sources.items()}
 
     @property
     def status(self) -> Status:

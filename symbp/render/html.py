@@ -13,6 +13,7 @@ from symbp.render.report_story import Mistake
 from symbp.results import FileReport, Side, Slip, Step, Witness, exit_status
 
 _MARKS = {"proved": "✓", "refuted": "✗", "undecided": "?", "unread": "…", "definition": "≔", "slip": "!"}
+_CONTEXT = 16  # characters shown on each side of a slip
 _PAGE_STYLE = """:root { color-scheme: light dark; }
 body { max-width: 76rem; margin: 2rem auto; padding: 0 1rem; }
 """
@@ -66,6 +67,7 @@ class _Section:
 
     def __init__(self, report: FileReport, anchor: str | None) -> None:
         self.report, self.anchor = report, anchor
+        self.lines = report.lines
         self.mistakes = story.mistakes(report)
         self.comments = {id(step): comment for m in self.mistakes for step, comment in _comments(m)}
 
@@ -117,9 +119,10 @@ class _Section:
 
     def slip(self, slip: Slip) -> str:
         place = slip.place
-        lines = self.report.sources.get(place.cell, "").split("\n")[place.line - 1 : place.line] or [""]
-        end = place.end_column - 1 if place.end_line == place.line else None
-        typed = f"<code>{text(lines[0][place.column - 1 : end])}</code>"
+        line = "".join(self.lines.get(place.cell, [])[place.line - 1 : place.line])
+        start, end = place.column - 1, place.end_column - 1 if place.end_line == place.line else len(line)
+        before, after = text(line[max(0, start - _CONTEXT) : start]), text(line[end : end + _CONTEXT])
+        typed = f"<code>{before}<mark>{text(line[start:end])}</mark>{after}</code>"
         repair = _tag("p", "", f"Read as <code>{text(slip.repair)}</code>") if slip.repair else ""
         return _row("slip", "slip", story.line_name(place), typed, _sentence(slip.message) + repair, "")
 

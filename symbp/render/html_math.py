@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
 from html import escape
 
@@ -11,6 +12,7 @@ from symbp.render.report_story import MATH
 from symbp.render.report_window import visible
 
 _CONVERTER = LatexToMathML(fancy_error=False, allow_unreliable_rendering=True)
+_CODE = re.compile("`([^`]+)`")
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 MATH_FONTS = (
     '"Latin Modern Math", "STIX Two Math", "Cambria Math", "Noto Sans Math", "DejaVu Math TeX Gyre", math'
@@ -25,15 +27,18 @@ def text(words: str) -> str:
 def mathml(latex: str, large: bool = False) -> str:
     """A formula within a line, at display size if `large`. One that cannot be typeset shows its source."""
     try:
-        markup = _CONVERTER.convert_with_local_state(visible(latex), displaystyle=False)
+        markup = _CONVERTER.convert_with_local_state(visible(latex), displaystyle=large)
     except LatexError:
         return f"<code>{text(latex)}</code>"
-    return markup.replace("<math", '<math displaystyle="true"', 1) if large else markup
+    return markup.replace('<math display="block"', '<math displaystyle="true"', 1)
 
 
 def prose(message: str) -> str:
-    """Words, with the math between dollars typeset."""
-    return "".join(mathml(part) if n % 2 else text(part) for n, part in enumerate(MATH.split(message)))
+    """Words, with the math between dollars typeset, and source between backticks as code."""
+    return "".join(
+        mathml(part) if n % 2 else _CODE.sub(r"<code>\1</code>", text(part))
+        for n, part in enumerate(MATH.split(message))
+    )
 
 
 def page(title: str, style: str, body: str, lang: str = "en") -> str:

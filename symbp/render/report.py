@@ -51,7 +51,7 @@ def count_line(reports: Sequence[FileReport], terminal: Terminal = PLAIN) -> str
 class _Writer:
     def __init__(self, report: FileReport, terminal: Terminal) -> None:
         self.report, self.terminal, self.show = report, terminal, terminal.show
-        self.lines = {cell: text.split("\n") for cell, text in report.sources.items()}
+        self.lines = report.lines
         self.margin = len(str(max(map(len, self.lines.values()), default=0))) + 2
 
     def paragraphs(self) -> Iterator[list[str]]:

@@ -142,10 +142,12 @@ def outcome_of(witness: Witness) -> str:
 def setting_of(witness: Witness, most: int | None = VALUES_SHOWN) -> list[str]:
     """The counterexample's equations, as LaTeX. Past `most` values it ends in dots."""
     values = list(witness.values.items())
-    shown = [*witness.sizes.items(), *witness.indices.items(), *witness.functions.items(), *values[:most]]
-    return [f"{key} = {value}" for key, value in shown] + (
-        [r"\dots"] if len(values[:most]) < len(values) else []
+    shown = [*witness.sizes.items(), *witness.indices.items(), *values[:most]]
+    equations = [f"{key} = {value}" for key, value in shown] + [r"\dots"] * (len(values[:most]) < len(values))
+    functions = (
+        re.sub(r"\b(?=(sin|exp)\()", r"\\", f).replace("·", r"\cdot ") for f in witness.functions.values()
     )
+    return [*equations, *functions]
 
 
 def tidy(latex: str) -> str:
