@@ -83,7 +83,10 @@ class Builder:
         return sorted(axes, key=lambda axis: (place.get(axis.name, len(place)), axis.name))
 
     def _once(self, axes: Iterable[Index], meaning: Sequence[Any], make: Callable[[Ref], Operation]) -> Entry:
-        """The array of that meaning: a new one, unless an earlier step is the same but for its labels."""
+        """The array of that meaning: a new one, unless an earlier step is the same but for its labels.
+
+        A list of axes is kept in its order.
+        """
         out = axes if isinstance(axes, list) else self._sorted(axes)
         exprs = [part for part in meaning if isinstance(part, Expr)]
         every = out + self._sorted(axes_of(*exprs) - set(out))
@@ -105,14 +108,17 @@ class Builder:
         axes = axes_of(formula).union(axes)
         if isinstance(formula, Entry) and axes == axes_of(formula):
             return formula
-        return self._once(axes, ["map", formula], lambda out: map_step(out, formula))
+        like = next((list(x.indices) for x in entries(formula) if axes_of(x) == axes), axes)  # no transposing
+        return self._once(like, ["map", formula], lambda out: map_step(out, formula))
 
     def count(self, axis: Index) -> Entry:
         return self._once([axis], ["count"], Count)
 
     def gather(self, source: str, positions: Sequence[Expr]) -> Entry:
         used = [axis for position in positions for axis in self._sorted(axes_of(position))]
-        axes = list(dict.fromkeys(used + [self._loop_axis] * (source in self._looped)))  # in the source's order
+        axes = list(
+            dict.fromkeys(used + [self._loop_axis] * (source in self._looped))
+        )  # in the source's order
         plain = tuple(p.xreplace({axis: Symbol(axis.name) for axis in axes}) for p in positions)
         return self._once(axes, ["gather", source, *positions], lambda out: Gather(out, source, plain))
 
@@ -167,7 +173,9 @@ class Builder:
         while len(small) > 1 and axes_of(*small) == whole:
             small.pop()
         if len(small) > 1:  # the small factors meet each other before they are broadcast
-            arrays = [x for x in arrays if x not in small] + [self._product([x for x in arrays if x in small])]
+            arrays = [x for x in arrays if x not in small] + [
+                self._product([x for x in arrays if x in small])
+            ]
         return constant * self.map(Mul(*arrays)) if arrays else constant
 
     def _total(self, body: Expr, over: frozenset[Index]) -> Expr:
@@ -218,12 +226,14 @@ def map_step(out: Ref, formula: Expr) -> Map:
 
 def _apart(values: Iterable[Expr]) -> tuple[Expr, list[Entry]]:
     factors = [factor for value in values for factor in Mul.make_args(value)]
-    return Mul(*(f for f in factors if not isinstance(f, Entry))), [f for f in factors if isinstance(f, Entry)]
+    return Mul(*(f for f in factors if not isinstance(f, Entry))), [
+        f for f in factors if isinstance(f, Entry)
+    ]
 
 
 def _leads_with_minus(total: Add) -> bool:
     """Which of a − b and b − a is computed, whatever the labels; the other is its negative."""
-    first = min(total.args, key=lambda term: [x.name for x in entries(term)])
+    first = min(total.args, key=lambda term: [(is_temporary(x.name), x.name) for x in entries(term)])
     return bool(first.could_extract_minus_sign())
 
 

@@ -71,7 +71,9 @@ def floats(value: Any, what: str, dtype: np.dtype[Any]) -> Floats:
                 if len(bad := np.flatnonzero(~np.isfinite(block))):
                     place = np.unravel_index(start + bad[0], array.shape)
                     found = "NaN" if np.isnan(given[place]) else given[place]
-                    raise DataError(f"{_at(what, place)} is {found}, and must be a finite {array.dtype} number")
+                    raise DataError(
+                        f"{_at(what, place)} is {found}, and must be a finite {array.dtype} number"
+                    )
     return array
 
 
@@ -103,7 +105,9 @@ def read(plan: Plan, X: Any, Y: Any, dtype: np.dtype[Any] | None = None, targets
         elif array.ndim == len(shape) + 1 and array.shape[-1] == 1:
             shaped = shaped[..., 0]
         if shaped.ndim != len(shape):
-            raise DataError(f"{what} has the shape {array.shape}, and must have the shape {spell(plan, name)}")
+            raise DataError(
+                f"{what} has the shape {array.shape}, and must have the shape {spell(plan, name)}"
+            )
         arrays[name] = shaped[None] if whole else shaped
     if len({len(array) for array in arrays.values()}) > 1:
         counts = " and ".join(f"{what} has {len(arrays[name])}" for name, (what, _) in given.items())
@@ -122,7 +126,9 @@ def _by_name(plan: Plan, names: Sequence[str], value: Any, what: str) -> dict[st
     """Each quantity's array, and what to call it in an error."""
     if not names:
         if value is not None:
-            raise DataError(f"the network has no {'input' if what == 'X' else 'target'}, so {what} must be None")
+            raise DataError(
+                f"the network has no {'input' if what == 'X' else 'target'}, so {what} must be None"
+            )
         return {}
     if value is None:
         raise DataError(f"{what} is missing: the network needs {', '.join(names)}")
@@ -137,7 +143,9 @@ def _by_name(plan: Plan, names: Sequence[str], value: Any, what: str) -> dict[st
     if all(len(plan.shapes[name]) == 1 for name in names):
         array = numbers(value, what)
         if array.shape[1:] != (len(names),):
-            raise DataError(f"{what} has the shape {array.shape}, and needs a column for each of {', '.join(names)}")
+            raise DataError(
+                f"{what} has the shape {array.shape}, and needs a column for each of {', '.join(names)}"
+            )
         return {name: (f"{what}[:, {n}]", array[:, n]) for n, name in enumerate(names)}
     raise DataError(f"the network has {', '.join(names)}, so {what} must be a dict with those keys")
 

@@ -41,7 +41,9 @@ def samples_per_call(plan: Plan, sizes: Mapping[str, int], batch: int, compiled:
     seconds = 2e-9 * sum(prod(plan.shape(name, sizes)) for name in plan.parameters)
     for step in plan.training_steps:
         for part in operations([step]):
-            seconds += (not compiled) * 1e-6 * (length_at(step.length, sizes) if isinstance(step, Loop) else 1)
+            seconds += (
+                (not compiled) * 1e-6 * (length_at(step.length, sizes) if isinstance(step, Loop) else 1)
+            )
             written = prod(plan.shape(part.out.name, sizes))
             seconds += 2e-9 * written
             if isinstance(part, Contract):

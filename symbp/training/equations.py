@@ -7,11 +7,14 @@ from dataclasses import dataclass, replace
 from sympy import Add, Expr, Mul
 
 from symbp.errors import DefinitionError
-from symbp.explain import backward_pass
+from symbp.explain import BackwardPass, backward_pass
 from symbp.network import Assumption, Cases, Each, Entry, Network, Quantity, Range, Sum
 from symbp.network.expressions import entries, nodes
 from symbp.training.plan import SCALE
 from symbp.training.stability import Stabiliser
+
+EPSILON = 1e-5  # for a constant of one of these names that is given no value
+EPSILON_NAMES = ("epsilon", "varepsilon", "eps", "ε", "ϵ")
 
 
 @dataclass(frozen=True)
@@ -26,9 +29,11 @@ class Equation:
 
 @dataclass(frozen=True)
 class Equations:
-    """`given` has no equations: data, parameters, constants, and what an abstract loss hands down (as targets).
+    """`given` has no equations: data, parameters, constants, and what an abstract loss hands down (as targets,
+    whose bodies say what they mean).
 
     Each of `gradients` is named after its variable. `loss` is None if it is abstract.
+    `origin` has the equations as they were before any rewrite.
     """
 
     given: tuple[Quantity, ...]
@@ -38,6 +43,7 @@ class Equations:
     output: str | None
     loss: str | None
     assumptions: tuple[Assumption, ...]
+    origin: BackwardPass
 
 
 def proved_equations(network: Network) -> Equations:
@@ -50,7 +56,9 @@ def proved_equations(network: Network) -> Equations:
     output = network.output_name or _natural_output(network, network.loss_name)
     read = {entry.name for f in formulas for entry in entries(f.right)} - graph.backward
     read |= {*filter(None, [loss, output]), *passed.gradients}
-    read |= {term.variable.name for q in passed.incoming for term in nodes(q.body) if hasattr(term, "variable")}
+    read |= {
+        term.variable.name for q in passed.incoming for term in nodes(q.body) if hasattr(term, "variable")
+    }
     used = read.union(*map(graph.ancestors, read))
     quantities = [network.quantities[name] for name in graph.order if name in used]
 
@@ -61,17 +69,23 @@ def proved_equations(network: Network) -> Equations:
         if q.body is not None
     ]
     backward = [
-        Equation(f.left.name, f.ranges, stable.term(f.left.name, f.right, f.ranges, f.loop is not None), f.loop)
+        Equation(
+            f.left.name, f.ranges, stable.term(f.left.name, f.right, f.ranges, f.loop is not None), f.loop
+        )
         for f in passed.terms
     ]
-    gradients = [Equation(n, f.ranges, stable.formula(f.right, f.ranges)) for n, f in passed.gradients.items()]
+    gradients = [
+        Equation(n, f.ranges, stable.formula(f.right, f.ranges)) for n, f in passed.gradients.items()
+    ]
     for equation in (*forward, *backward, *gradients):
         if equation.body.has(Each):
             raise DefinitionError(f"{equation.name} needs a function of a whole array that has no formula")
     given = [q for q in network.quantities.values() if q.body is None and q.name in used and q.role != "size"]
-    given += [replace(q, role="target", body=None) for q in passed.incoming]
+    given += [replace(q, role="target") for q in passed.incoming]
     assumed = dict.fromkeys([*(a for f in formulas for a in f.proof.assumptions), *stable.assumptions])
-    return Equations(tuple(given), tuple(forward), tuple(backward), tuple(gradients), output, loss, (*assumed,))
+    return Equations(
+        tuple(given), tuple(forward), tuple(backward), tuple(gradients), output, loss, tuple(assumed), passed
+    )
 
 
 def _recurrence(network: Network, name: str) -> int | None:

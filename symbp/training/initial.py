@@ -58,7 +58,9 @@ def default_rate(plan: Plan) -> float:
     """A sigmoid at the output flattens a squared error, which then wants ten times the usual rate."""
     steps = {step.out.name: step for step in operations(plan.training_steps)}
     logarithms = any("softplus" in _calls(step) for step in steps.values())
-    return 0.5 if plan.output in steps and "sigmoid" in _calls(steps[plan.output]) and not logarithms else 0.05
+    return (
+        0.5 if plan.output in steps and "sigmoid" in _calls(steps[plan.output]) and not logarithms else 0.05
+    )
 
 
 def _calls(step: Operation) -> set[str]:
@@ -87,7 +89,9 @@ def _uses(plan: Plan) -> dict[str, Use]:
         for position, array in enumerate(step.operands):
             if array.name in plan.parameters and array.name not in found:
                 found[array.name] = _use(plan, step, position, array)
-    return {name: found.get(name, Use("weight", (0,) if plan.shapes[name] else ())) for name in plan.parameters}
+    return {
+        name: found.get(name, Use("weight", (0,) if plan.shapes[name] else ())) for name in plan.parameters
+    }
 
 
 def _use(plan: Plan, step: Operation, position: int, array: Ref) -> Use:
@@ -99,7 +103,11 @@ def _use(plan: Plan, step: Operation, position: int, array: Ref) -> Use:
         if len(array.axes) < 2:
             return Use("bias")
         for other in others:
-            if other.name in plan.inputs and len(other.axes) == len(array.axes) == 2 and other.axes[1] in array.axes:
+            if (
+                other.name in plan.inputs
+                and len(other.axes) == len(array.axes) == 2
+                and other.axes[1] in array.axes
+            ):
                 return Use("centre", (array.axes.index(other.axes[1]),), other.name)
         return Use("weight", (0,))
     powers = [float(p.exp) for p in step.formula.atoms(Pow) if p.base == symbol and p.exp.is_Rational]

@@ -28,10 +28,10 @@ class NumpyBackend:
         numbers = sum(prod(plan.shape(name, one)) for name in names if plan.is_sampled(name))
         self._block = max(1, WORKING_BYTES // max(1, numbers * self.dtype.itemsize))
         self._loss_steps = needed(plan.steps, [plan.loss.name] if plan.loss else [])
-        self._programs: dict[tuple[int, int], Program] = {}
+        self._programs: dict[tuple[int, int, float], Program] = {}
 
     def _program(self, steps: tuple[Step, ...], arrays: Arrays, samples: int, scale: float) -> Program:
-        program = self._programs.get(key := (id(steps), samples))
+        program = self._programs.get(key := (id(steps), samples, scale))
         fixed = (*self.plan.parameters, *self.plan.constants)
         if program is None or any(program.arrays[name] is not arrays[name] for name in fixed):
             sizes = {**self.sizes, BATCH.name: samples}
@@ -55,12 +55,16 @@ class NumpyBackend:
         return range(len(next(arrays[name] for name in (*self.plan.inputs, *self.plan.targets))))
 
     def _loss(self, program: Program) -> float:
-        return float(program.array(self.plan.loss.name)) * float(self.plan.loss.factor) if self.plan.loss else 0
+        return (
+            float(program.array(self.plan.loss.name)) * float(self.plan.loss.factor) if self.plan.loss else 0
+        )
 
     def predict(self, arrays: Arrays) -> Floats:
         assert self.plan.output is not None
         rows = self._all_rows(arrays)
-        result = np.empty(self.plan.shape(self.plan.output, {**self.sizes, BATCH.name: len(rows)}), self.dtype)
+        result = np.empty(
+            self.plan.shape(self.plan.output, {**self.sizes, BATCH.name: len(rows)}), self.dtype
+        )
         with np.errstate(all="ignore"):
             for n, program in enumerate(self._blocks(self.plan.prediction_steps, arrays, rows, 1)):
                 result[n * self._block : (n + 1) * self._block] = program.array(self.plan.output)
@@ -122,12 +126,18 @@ class NumpyBackend:
                 gradient = plan.gradients[name]
                 step = program.array(gradient.name)
                 calls += _update(arrays[name], velocities.get(name), step, gradient.factor > 0, descent)
-            feeds, loss, factor = self._feeds(program, arrays), program.array(plan.loss.name), plan.loss.factor
+            feeds, loss, factor = (
+                self._feeds(program, arrays),
+                program.array(plan.loss.name),
+                plan.loss.factor,
+            )
             weight = float(factor)
             return lambda rows: weight * _run(calls, feeds, rows, size, loss)
 
         steps = {name: np.zeros_like(arrays[name]) for name in plan.parameters}
-        updates = [c for p, step in steps.items() for c in _update(arrays[p], velocities.get(p), step, True, descent)]
+        updates = [
+            c for p, step in steps.items() for c in _update(arrays[p], velocities.get(p), step, True, descent)
+        ]
         updates += [partial(step.fill, 0) for step in steps.values()]
 
         def in_blocks(rows: Rows) -> float:
@@ -161,7 +171,9 @@ def _run(calls: list[Call], feeds: list[tuple[Floats, Floats]], rows: Rows, size
     return total
 
 
-def _update(parameter: Floats, velocity: Floats | None, step: Floats, plus: bool, descent: Descent) -> list[Call]:
+def _update(
+    parameter: Floats, velocity: Floats | None, step: Floats, plus: bool, descent: Descent
+) -> list[Call]:
     """The calls that move one parameter; `step` is ± −rate · gradient."""
     move = np.add if plus else np.subtract
     decay = descent.learning_rate * descent.weight_decay

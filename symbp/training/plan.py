@@ -13,13 +13,13 @@ Names come from users' text, so a back end must never paste one into code.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from textwrap import indent
 from typing import Literal
 
-from sympy import Expr, Rational, Symbol
+from sympy import Add, Expr, Rational, Symbol
 
 from symbp.network import Assumption, Size
 
@@ -255,6 +255,14 @@ class Plan:
         lines = [str(step) for step in self.steps]
         lines += [f"loss: {self.loss}"] if self.loss else []
         return "\n".join(lines + [f"gradient of {name}: {value}" for name, value in self.gradients.items()])
+
+
+def absorb_sign(factors: Sequence[Expr]) -> list[Expr] | None:
+    """The factors of minus a product, if one is a difference that can be turned round for nothing."""
+    for n, factor in enumerate(factors):
+        if isinstance(factor, Add) and any(term.could_extract_minus_sign() for term in factor.args):
+            return [*factors[:n], -factor, *factors[n + 1 :]]
+    return None
 
 
 def length_at(length: Expr, sizes: Mapping[str, int]) -> int:

@@ -123,7 +123,9 @@ class _Planner:
         if entries(lo) or entries(hi):
             raise DefinitionError(f"the range {r} depends on data, so no array can hold it")
         first, last = _extreme(lo, highest=False), _extreme(hi, highest=True)
-        axis = fresh(Index(r.index.name, (last - first + 1).expand()), {SAMPLE, *(a.name for a in scope.axes)})
+        axis = fresh(
+            Index(r.index.name, (last - first + 1).expand()), {SAMPLE, *(a.name for a in scope.axes)}
+        )
         self.builder.order.append(axis.name)
         value, mask = first + axis, scope.mask
         for bound, end, relation in ((lo, first, ">="), (hi, last, "<=")):
@@ -156,7 +158,9 @@ class _Planner:
             lo = min((r.lo for r in firsts), key=lambda bound: int(bound - firsts[0].lo))
             hi = max((r.hi for r in firsts), key=lambda bound: int(bound - firsts[0].hi))
         except TypeError:
-            raise DefinitionError(f"the recurrence of {block[0].name} has steps of unrelated ranges") from None
+            raise DefinitionError(
+                f"the recurrence of {block[0].name} has steps of unrelated ranges"
+            ) from None
         step = fresh(firsts[0].index, {r.index.name for e in block for r in e.ranges[1:]})
         members = []
         for e, own in zip(block, firsts, strict=True):
@@ -274,12 +278,21 @@ class _Planner:
             inner = self._bind(inner, other)
         position, length = (inner.at(solution) - r.lo).expand(), (r.hi - r.lo + 1).expand()
         value = self._lower(substitute(body, {r.index: solution}, True), inner)
-        if not (isinstance(position, Index) and position.hi == length):
+        inside = isinstance(position, Index) and position.hi == length
+        if not inside and (_can_fail(body) or not any(self._spans(f, r) for f in Mul.make_args(body))):
             ones = self.builder.map(S.One, [Index(r.index.name, length)])
             value = _masked(Indicator(self.builder.gather(ones.name, [position]), ">", 0) * value)
         for axis in reversed(inner.axes[len(scope.axes) :]):
             value = Sum(value, axis)
         return value
+
+    def _spans(self, factor: Expr, r: Range) -> bool:
+        """Whether this is an entry on an axis that is just `r`, so that gathering it gives 0 outside."""
+        if not isinstance(factor, Entry) or r.index not in factor.indices:
+            return False
+        n, stored = factor.indices.index(r.index), self.stored[factor.name]
+        length = self.builder.shapes[factor.name][stored.sampled + n]
+        return (stored.starts[n], length) == (r.lo, (r.hi - r.lo + 1).expand())
 
 
 def _nested(total: Sum, taken: set[str]) -> tuple[list[Range], list[Expr]]:

@@ -22,7 +22,9 @@ def checked_hidden(hidden: object) -> int | tuple[int, ...] | dict[str, int] | N
 
     def whole(value: object) -> int:
         if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < 1:
-            raise DataError(f"hidden is a whole number from 1 up, or a sequence or dict of them, not {hidden!r}")
+            raise DataError(
+                f"hidden is a whole number from 1 up, or a sequence or dict of them, not {hidden!r}"
+            )
         return int(value)
 
     if isinstance(hidden, Mapping):

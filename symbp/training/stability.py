@@ -57,7 +57,9 @@ class Stabiliser:
         self.network = network
         self.assumptions: list[Assumption] = []
         self._known: dict[str, Expr] = {}  # the forward definitions that a split may look into
-        self._fragile: dict[str, Expr] = {}  # error terms like y/p, finite only once their readers cancel them
+        self._fragile: dict[
+            str, Expr
+        ] = {}  # error terms like y/p, finite only once their readers cancel them
         self._overflows = False
 
     def definition(self, name: str, body: Expr, ranges: tuple[Range, ...]) -> Expr:
@@ -196,7 +198,9 @@ class Stabiliser:
         masks = Mul(*(f for f in Mul.make_args(body.rest) if isinstance(f, Indicator)))
         # One name for the bound index, so that equal shifts cancel.
         index = fresh(r.index.renamed("m"), {i.name for i in free_indices(total)})
-        highest = substitute(moving if masks == 1 else Cases(masks, moving, 1, LOWEST), {r.index: index}, True)
+        highest = substitute(
+            moving if masks == 1 else Cases(masks, moving, 1, LOWEST), {r.index: index}, True
+        )
         shift = Largest(highest, index, r.lo, r.hi)
         return Split(fixed + shift, Sum(body.rest * exp(moving - shift), *total.args[1:]))
 

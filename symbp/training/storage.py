@@ -70,9 +70,13 @@ def save(path: str | os.PathLike[str], network: Network, settings: Settings, fit
     if fit is not None:
         # Members of the archive are numbered, since users' names need not be fit for file names.
         names = {group: list(getattr(fit, group)) for group in _GROUPS}
-        header["fit"] = {name: getattr(fit, name) for name in _PLAIN} | names | {"rng": fit.rng.bit_generator.state}
+        header["fit"] = (
+            {name: getattr(fit, name) for name in _PLAIN} | names | {"rng": fit.rng.bit_generator.state}
+        )
         for group in _GROUPS:
-            arrays |= {f"{group}_{n}": np.asarray(x, fit.dtype) for n, x in enumerate(getattr(fit, group).values())}
+            arrays |= {
+                f"{group}_{n}": np.asarray(x, fit.dtype) for n, x in enumerate(getattr(fit, group).values())
+            }
         arrays |= {curve: np.array(getattr(fit, curve), float) for curve in _CURVES}
     text = json.dumps(header, default=lambda value: np.asarray(value).tolist())
     content = io.BytesIO()

@@ -10,7 +10,19 @@ from sympy import Expr, Symbol
 
 from symbp.network import Entry
 from symbp.training.builder import is_temporary, map_step
-from symbp.training.plan import Contract, Gather, Loop, Map, Operation, Reduce, Ref, Step, operand, operations, reads
+from symbp.training.plan import (
+    Contract,
+    Gather,
+    Loop,
+    Map,
+    Operation,
+    Reduce,
+    Ref,
+    Step,
+    operand,
+    operations,
+    reads,
+)
 
 
 def named_copies(steps: Iterable[Step]) -> tuple[tuple[Step, ...], dict[str, str]]:
@@ -20,7 +32,11 @@ def named_copies(steps: Iterable[Step]) -> tuple[tuple[Step, ...], dict[str, str
     for group in _groups(steps):
         made = {step.out.name for step in group}
         for step in group:
-            if isinstance(step, Map) and step.formula == operand(0) and step.operands[0].axes == step.out.axes:
+            if (
+                isinstance(step, Map)
+                and step.formula == operand(0)
+                and step.operands[0].axes == step.out.axes
+            ):
                 source = step.operands[0].name
                 if is_temporary(source) and source in made:
                     names.setdefault(source, step.out.name)

@@ -20,18 +20,17 @@ from symbp.training import compiled, storage
 from symbp.training.backend import Arrays, Backend, Descent, Floats, Rows
 from symbp.training.data import Data, check_assumptions, floats, read
 from symbp.training.epochs import Checkpoint, Run, Watch, samples_per_call
+from symbp.training.equations import EPSILON, EPSILON_NAMES
 from symbp.training.initial import default_rate, starting_values
 from symbp.training.numpy_backend import NumpyBackend
 from symbp.training.plan import PRIMITIVES, Map, Plan, operations, reads
 from symbp.training.planner import make_plan
+from symbp.training.serialising import from_json, to_json
 from symbp.training.settings import NAMES, Settings
 from symbp.training.sizes import checked_hidden, find_sizes, sizes_for
 from symbp.training.storage import Fit, generator_at
-from symbp.training.serialising import from_json, to_json
 from symbp.training.unrolling import depth_names
 
-EPSILON = 1e-5  # for a constant of that name which is given no value
-_EPSILON_NAMES = ("epsilon", "varepsilon", "eps", "ε", "ϵ")
 _SLOWER_TRIES = 4
 
 
@@ -104,7 +103,9 @@ class Trainer(Settings):
 
     # Training.
 
-    def fit(self, X: Any, Y: Any = None, init: Mapping[str, Any] | None = None, validation: Any = None) -> Self:
+    def fit(
+        self, X: Any, Y: Any = None, init: Mapping[str, Any] | None = None, validation: Any = None
+    ) -> Self:
         """Train from new starting values, or from those in `init`. `validation` is a pair (X, Y).
 
         An error leaves an earlier fit as it was. Ctrl-C keeps the last finished epoch, and is raised again.
@@ -113,7 +114,9 @@ class Trainer(Settings):
         self._descend(start, problem, self.epochs, validation, self.early_stopping)
         return self
 
-    def partial_fit(self, X: Any, Y: Any = None, init: Mapping[str, Any] | None = None, epochs: int = 1) -> Self:
+    def partial_fit(
+        self, X: Any, Y: Any = None, init: Mapping[str, Any] | None = None, epochs: int = 1
+    ) -> Self:
         """Go on from where training stands, momentum included, for one epoch over these samples."""
         Settings(epochs=epochs).check()
         if self._fit is None or init is not None:
@@ -137,17 +140,23 @@ class Trainer(Settings):
         if not isinstance(init, Mapping | None) or not set(init or ()) <= set(plan.parameters):
             found = ", ".join(map(str, init)) if isinstance(init, Mapping) else f"a {type(init).__name__}"
             raise DataError(f"init is a dict with some of the keys {', '.join(plan.parameters)}, not {found}")
-        given = {name: floats(value, f"init[{name!r}]", data.dtype).copy() for name, value in (init or {}).items()}
+        given = {
+            name: floats(value, f"init[{name!r}]", data.dtype).copy() for name, value in (init or {}).items()
+        }
         sizes, rng = find_sizes(plan, data.arrays, {**constants, **given}, hidden), self.generator()
         if len(given) < len(plan.parameters):
             given = starting_values(plan, sizes, data.arrays, data.dtype, rng) | given
         parameters = {name: given[name] for name in plan.parameters}
         arrays = {**data.arrays, **constants, **parameters}
         check_assumptions(plan, arrays, sizes)
-        return Fit(parameters, {}, constants, sizes, depth, data.flat, data.dtype.name, rng), _Problem(plan, data, arrays, sizes)
+        return Fit(parameters, {}, constants, sizes, depth, data.flat, data.dtype.name, rng), _Problem(
+            plan, data, arrays, sizes
+        )
 
     def _constants(self, plan: Plan, dtype: np.dtype[Any]) -> dict[str, Floats]:
-        values = {name: EPSILON for name in plan.constants if name in _EPSILON_NAMES} | dict(self.constants or {})
+        values = {name: EPSILON for name in plan.constants if name in EPSILON_NAMES} | dict(
+            self.constants or {}
+        )
         if unknown := set(values) - {q.name for q in self.network.with_role("constant")}:
             raise DataError(f"{self.network.name} has no constant {', '.join(sorted(map(str, unknown)))}")
         if missing := [name for name in plan.constants if name not in values]:
@@ -156,7 +165,9 @@ class Trainer(Settings):
         return {name: floats(values[name], f"constants[{name!r}]", dtype).copy() for name in plan.constants}
 
     def _descend(self, start: Fit, problem: _Problem, epochs: int, validation: Any, stop: bool) -> None:
-        rate = self.learning_rate or start.learning_rate or default_rate(problem.plan) * sqrt(1 - self.momentum)
+        rate = (
+            self.learning_rate or start.learning_rate or default_rate(problem.plan) * sqrt(1 - self.momentum)
+        )
         for tries_left in reversed(range(1 if self.learning_rate else _SLOWER_TRIES + 1)):
             state = replace(start, learning_rate=rate, rng=generator_at(start.rng.bit_generator.state))
             run = self._run(state, problem, epochs, validation, stop)
@@ -189,10 +200,21 @@ class Trainer(Settings):
         parameters = {name: problem.arrays[name] for name in plan.parameters}
         velocities = {}
         if self.momentum:
-            velocities = state.velocities or {name: np.zeros_like(value) for name, value in parameters.items()}
+            velocities = state.velocities or {
+                name: np.zeros_like(value) for name, value in parameters.items()
+            }
         shuffler = state.rng if self.shuffle and batch < len(rows) else None
         per_call = samples_per_call(plan, sizes, batch, compiles)
-        return Run(backend, problem.arrays, rows, descent, shuffler, per_call, Checkpoint(parameters, velocities), watch)
+        return Run(
+            backend,
+            problem.arrays,
+            rows,
+            descent,
+            shuffler,
+            per_call,
+            Checkpoint(parameters, velocities),
+            watch,
+        )
 
     def _watch(self, state: Fit, problem: _Problem, validation: Any, stop: bool) -> tuple[Rows, Watch | None]:
         """The rows to train on, and how to judge each epoch."""
@@ -205,7 +227,9 @@ class Trainer(Settings):
             except DataError as error:
                 raise DataError(f"in the validation set, {error}") from None
             judge = other.numpy()
-            return range(samples), Watch(lambda now: judge.loss({**now, **other.data.arrays}), patience, self.tol)
+            return range(samples), Watch(
+                lambda now: judge.loss({**now, **other.data.arrays}), patience, self.tol
+            )
         if not stop:
             return range(samples), None
         if samples < 2:
@@ -336,8 +360,12 @@ class Trainer(Settings):
         (line,) = ax.plot(range(1, len(fit.losses) + 1), fit.losses, label=label)
         if fit.validation:
             name = "validation" if label == "training" else f"{label}, validation"
-            ax.plot(range(1, len(fit.validation) + 1), fit.validation, "--", color=line.get_color(), label=name)
-        ax.set(xlabel="epoch", ylabel="mean loss", yscale="log" if min(fit.losses, default=0) > 0 else "linear")
+            ax.plot(
+                range(1, len(fit.validation) + 1), fit.validation, "--", color=line.get_color(), label=name
+            )
+        ax.set(
+            xlabel="epoch", ylabel="mean loss", yscale="log" if min(fit.losses, default=0) > 0 else "linear"
+        )
         ax.legend()
         return ax
 

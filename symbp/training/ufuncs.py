@@ -16,7 +16,7 @@ from sympy.printing.printer import Printer
 from symbp.network import Apply, Cases, Indicator, Size
 from symbp.network.expressions import nodes
 from symbp.training.backend import Floats
-from symbp.training.plan import operand
+from symbp.training.plan import absorb_sign, operand
 
 COMPARISONS = {
     "=": "equal", "!=": "not_equal", "<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal"
@@ -46,14 +46,6 @@ _NAMESPACE: dict[str, Any] = {
     "maximum": lambda a, b, out: np.maximum(a, b, out=out),
     "select": lambda condition, a, b, out: _copy(np.where(condition, a, b), out),
 }
-
-
-def absorb_sign(factors: Sequence[Expr]) -> list[Expr] | None:
-    """The factors of minus a product, if one is a difference that can be turned round for nothing."""
-    for n, factor in enumerate(factors):
-        if isinstance(factor, Add) and any(term.could_extract_minus_sign() for term in factor.args):
-            return [*factors[:n], -factor, *factors[n + 1 :]]
-    return None
 
 
 class InPlacePrinter(Printer):

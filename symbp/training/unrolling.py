@@ -46,6 +46,7 @@ def unrolled(network: Network, equations: Equations, depth: int) -> Equations:
         output,
         equations.loss,
         tuple(assumptions),
+        equations.origin,
     )
 
 
@@ -121,5 +122,11 @@ class _Unroller:
             return Integer(bool(RELATIONS[expr.relation](args[0], args[2])))
         if isinstance(expr, Cases):
             live = [(c, value) for c, value in zip(args[::2], args[1::2], strict=True) if c != 0]
-            return S.Zero if not live else live[0][1] if live[0][0] == 1 else Cases(*(x for b in live for x in b))
+            return (
+                S.Zero
+                if not live
+                else live[0][1]
+                if live[0][0] == 1
+                else Cases(*(x for b in live for x in b))
+            )
         return rebuild(expr, args, evaluate=True)

@@ -1,0 +1,74 @@
+import ast
+import inspect
+import warnings
+
+import numpy as np
+import pytest
+from training_networks import USERS
+from training_oracle import DEPTH, case
+
+from symbp import Index, Network, load
+from symbp.networks import NAMES
+from symbp.training.numpy_backend import NumpyBackend
+from symbp.training.standalone import module_source
+
+
+def module(network, **options):
+    source = module_source(network, **options)
+    imports = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Import | ast.ImportFrom)]
+    assert {node.names[0].name for node in imports} <= {"numpy", "math"}
+    exec(source, namespace := {})
+    return namespace
+
+
+def call(function, plan, arrays):
+    named = {**arrays, "params": {name: arrays[name] for name in plan.parameters}}
+    return function(**{name: named[name] for name in inspect.signature(function).parameters})
+
+
+@pytest.mark.parametrize("name", [*NAMES, *(f"own {name}" for name in USERS)])
+def test_the_module_computes_what_the_trainer_does(name):
+    c = case(name)
+    plan, code = c.plan, module(c.network, depth=DEPTH)
+    sizes, arrays = c.point(samples=3 if plan.loss else 1)
+    backend = NumpyBackend(plan, sizes, float)
+    output, expected = backend.predict(arrays), backend.gradients(arrays)
+    if plan.loss:
+        assert call(code["loss"], plan, arrays) == pytest.approx(backend.loss(arrays))
+    else:  # a layer's module has no axis of samples
+        arrays, expected = (
+            {n: x[0] if plan.is_sampled(n) else x for n, x in d.items()} for d in (arrays, expected)
+        )
+        output = output[0]
+    np.testing.assert_allclose(call(code["forward"], plan, arrays), output, 1e-9, strict=True)
+    gradients = call(code["gradients"], plan, arrays)
+    assert gradients.keys() == expected.keys()
+    for variable, gradient in gradients.items():
+        np.testing.assert_allclose(gradient, expected[variable], 1e-9, 1e-13, strict=True)
+
+
+def test_the_module_learns_xor_and_reads_like_the_book():
+    code, rng = module(load("watermelon")), np.random.default_rng(0)
+    x, y = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), np.array([[0], [1], [1], [0]])
+    params = {name: rng.normal(size=shape) for name, shape in code["shapes"](d=2, q=8, l=1).items()}
+    for _ in range(1000):
+        params = code["update"](params, code["gradients"](params, x, y), 4)
+    assert (code["forward"](params, x).round() == y).all()
+    with warnings.catch_warnings(action="error"):
+        assert np.isfinite(code["gradients"](params, 1e4 * (2 * x - 1), y)["v"]).all()
+    assert "    alpha = x @ v\n    b = sigmoid(alpha - gamma)\n" in module_source(load("watermelon"))
+
+
+def test_an_abstract_activation_gets_a_stand_in():
+    code = module(load("mlp", activation=None))
+    assert code["f_prime"](0.3) == pytest.approx((code["f"](0.300001) - code["f"](0.299999)) / 2e-6)
+
+
+def test_names_stay_text():
+    net = Network('"""\nraise SystemExit\n"""')
+    i = Index("for", net.sizes("np"))
+    w, key = net.parameter(odd := 'w"]\nraise SystemExit #', i), net.parameter("lambda")
+    out = net.output("forward", w @ net.input("ｎｐ", i) / i.hi + key)
+    net.loss("params", (out - net.target("2\\y")) ** 2)
+    gradients = module(net)["gradients"]({odd: np.ones(2), "lambda": 0.0}, np.ones((1, 2)), np.zeros(1))
+    assert {name: np.sum(value) for name, value in gradients.items()} == {odd: 2, "lambda": 2}
