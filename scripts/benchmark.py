@@ -143,7 +143,7 @@ def processes(options: argparse.Namespace) -> None:
 
 
 def notes(folder: Path, repeats: int, first: int = 2) -> str:
-    """A file of notes whose steps come `repeats` times, each time with another factor, so that no cache helps."""
+    """Notes whose steps come `repeats` times, each time with another factor, so that no cache helps."""
     forward, steps = re.split("<!--.*-->", (BENCH / "notes.md").read_text("utf-8"))
     path = folder / f"notes-{repeats}-{first}.md"
     path.write_text(forward + "".join(steps.replace("@", str(first + n)) for n in range(repeats)), "utf-8")

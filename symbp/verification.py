@@ -21,7 +21,7 @@ from symbp.verdicts import Undecided, decide
 if TYPE_CHECKING:
     from symbp.expansion import Tally
 
-# Small, since the first run should be quick; q differs from its neighbours, so that no axis passes for another.
+# Small, so that the first run is quick. q differs from d and l, so that a transposed weight would show.
 TEXTBOOK_SIZES = {"d": 2, "q": 3, "l": 2}
 PROGRESS_DELAY = 0.3  # seconds; a quick run shows no bar
 
@@ -103,9 +103,9 @@ def verify(
     sizes: Mapping[str, int] | Literal[False] | None = None,
     **options: Any,
 ) -> Verification:
-    """Prove or refute each claim of a network. One that has no claims gets its backward pass derived and proved.
+    """Prove or refute each claim of a network. One without claims gets its backward pass derived and proved.
 
-    With `sizes`, each claim is also written out at those sizes (2 for any left out) and tested entry by entry.
+    With `sizes` (2 for any left out), each claim is also written out and tested entry by entry.
     The textbook network gets that by default, unless `sizes` is False. `options` are those of `load`.
     """
     net = networks.load(network, **options)

@@ -29,7 +29,7 @@ from soundness_kit.trees import (
     total,
     tree,
     unused_index,
-)  # fmt: skip
+)
 
 n, m = names("size", "n m")
 i, j, k, l = names("index", "i j k l")
@@ -204,8 +204,14 @@ def _equals(node: Tree, scope: Scope) -> Iterator[Tree]:
 def _padded(random: Random, node: Tree, scope: Scope) -> Tree:
     other = expression(random, scope, 1)
     return random.choice(
-        [node + other - other, node * other / other, log(exp(node)), node * total(s[l], l, n), total(node, unused_index(*free(node)), m) / m]
-    )  # fmt: skip
+        [
+            node + other - other,
+            node * other / other,
+            log(exp(node)),
+            node * total(s[l], l, n),
+            total(node, unused_index(*free(node)), m) / m,
+        ]
+    )
 
 
 def rewritten(random: Random, node: Tree, scope: Scope, times: int) -> Tree:

@@ -26,7 +26,7 @@ from soundness_kit.trees import (
     sqrt,
     total,
     tree,
-)  # fmt: skip
+)
 
 ACTIVATIONS = ("sigmoid", "tanh", "relu", "softplus", "f")
 L, x, y, t, s = *names("entry", "L x y"), *names("index", "t s")
@@ -152,7 +152,10 @@ def feedforward(random: Random) -> Case:
 
 
 def recurrence(random: Random) -> Case:
-    """h[t] = f(z[t]), z[t] = W h[t − 1] + x[t]: scalars or vectors, weights shared or not, a loss at each step or the last."""
+    """h[t] = f(z[t]), z[t] = W h[t − 1] + x[t], in scalars or vectors.
+
+    The weights are shared or not, and the loss reads every step or only the last.
+    """
     vector, shared, everywhere = (random.random() < 0.5 for _ in range(3))
     name, (h, z, W, c) = random.choice(ACTIVATIONS), names("entry", "h z W c")
 
@@ -193,8 +196,12 @@ def recurrence(random: Random) -> Case:
         (partial(L, c[j] if vector else c), put(later, {"t": tree(0)}), []),
         (partial(state(h, t), state(h, t - 1, k)), rate * weight(t, j, k), []),
         (partial(state(h, t), state(x, s, k)), tree(0), [holds(t, "<", s)]),
-        (partial(state(h, t), state(h, s, k)), rate * units(weight(t, j, l) * partial(state(h, t - 1, l), state(h, s, k)), l), [holds(s, "<", t)]),
-    ]  # fmt: skip
+        (
+            partial(state(h, t), state(h, s, k)),
+            rate * units(weight(t, j, l) * partial(state(h, t - 1, l), state(h, s, k)), l),
+            [holds(s, "<", t)],
+        ),
+    ]
     left, right, conditions = random.choice(claims)
     indices = (steps, span(s, T), *own, *(span(k, n),) * vector)
     return Case("recurrences", variables, left, right, indices, tuple(conditions), "L", true=True)

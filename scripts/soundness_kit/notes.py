@@ -130,6 +130,8 @@ def writable(case: Case) -> bool:
 
 def as_notes(case: Case) -> str:
     case = case.trimmed()
+    if case.in_matrix_notation:
+        return "\n\n".join([*_declarations(case), *case.in_matrix_notation]) + "\n"
     definitions = [
         f"$${_entry(name, variable)} = {latex(variable.body)}{_where(variable.axes)}$$"
         for name, variable in case.variables.items()

@@ -20,8 +20,13 @@ NOISE = MP.mpf(10) ** -190  # below this, a number may be a rounded zero
 HUGE = MP.mpf(10) ** 45
 WORK_PER_POINT = 250  # nodes; a large case gets fewer points
 RELATIONS = {
-    "=": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
-}  # fmt: skip
+    "=": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
 
 Number = Any  # an int, an mpf or a Dual
 Cell = tuple[str, tuple[int, ...]]

@@ -60,11 +60,12 @@ def _expression(random: Random, w: Tree, depth: int) -> Tree:
     return random.choice(
         (
             *(e + other, e - other, e * other, e * other, e / other, other / e, 1 / e, e * w),
-            *(sqrt(e), sqrt(e) ** 2, sqrt(e * other), e ** Fraction(3, 2), log(e), exp(log(e**2) / 2), exp(e)),
-            *(e**n, e ** (i + 1), (e**2) ** b, call("abs", e), call("sign", e), call("relu", e), prime("relu", e)),
-            *(_test(random, w) * e, cases(_test(random, w), e, other), cases(_test(random, w), e, 0), _test(random, e)),
+            *(sqrt(e), sqrt(e) ** 2, sqrt(e * other), e ** Fraction(3, 2), log(e)),
+            *(exp(log(e**2) / 2), exp(e), e**n, e ** (i + 1), (e**2) ** b),
+            *(call("abs", e), call("sign", e), call("relu", e), prime("relu", e)),
+            *(_test(random, w) * e, cases(_test(random, w), e, other), cases(_test(random, w), e, 0)),
             *(total(e, l, 2, n), total(holds(l, "!=", i) * e, l, n), total(e, l, i, k), product(e, l, 2, n)),
-            *(partial(e, a), call("max", e, other)),
+            *(partial(e, a), call("max", e, other), _test(random, e)),
         )
     )  # fmt: skip
 

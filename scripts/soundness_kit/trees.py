@@ -202,6 +202,7 @@ class Case:
     loss: str | None = None
     true: bool = False
     largest: int = 4
+    in_matrix_notation: tuple[str, ...] = ()  # the definitions and the claim, as paragraphs of notes
 
     def trimmed(self) -> Case:
         """Without the indices and variables that play no part."""

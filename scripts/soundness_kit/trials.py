@@ -11,6 +11,7 @@ from random import Random
 from soundness_kit import algebra, networks, traps
 from soundness_kit.engine import Answer, Engine
 from soundness_kit.faults import Faulty
+from soundness_kit.matrices import matrices
 from soundness_kit.mutants import mutant
 from soundness_kit.notes import as_notes, writable
 from soundness_kit.oracle import Finding, Point, compare, examine
@@ -22,6 +23,7 @@ GENERATORS = {
     algebra.derivative: 16,
     traps.trap: 40,
     singular: 20,
+    matrices: 5,
     traps.bounds: 6,
     networks.feedforward: 8,
     networks.recurrence: 3,
@@ -52,7 +54,8 @@ class Record:
 def case_of(random: Random) -> Case:
     (generate,) = random.choices(list(GENERATORS), list(GENERATORS.values()))
     case = generate(random)
-    return mutant(random, case) if case.true and random.random() < 0.5 else case
+    changeable = case.true and not case.in_matrix_notation  # those come with mistakes of their own
+    return mutant(random, case) if changeable and random.random() < 0.5 else case
 
 
 def _false_verdict(case: Case, route: str, answer: Answer, first: Finding, random: Random) -> str | None:

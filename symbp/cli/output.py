@@ -6,13 +6,13 @@ import argparse
 import codecs
 import io
 import os
-import stat
 import sys
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
 from symbp.errors import InputError
+from symbp.files import write_atomically
 
 _PLAIN = {"∂": "d", "Σ": "Sum", "Π": "Prod", "−": "-", "′": "'", "·": "*", "×": "x", "…": "...", "→": "->"}
 _PLAIN |= {"≠": "!=", "≤": "<=", "≥": ">=", "√": "sqrt", "⊙": "(.)", "²": "^2", "³": "^3", "ŷ": "y_hat"}
@@ -41,7 +41,7 @@ def prepare_console() -> None:
 
 
 def complain(message: str) -> None:
-    """One line on standard error. A message may quote a file, so its control characters are shown, not sent."""
+    """One line on standard error. It may quote a file, so control characters are spelled out."""
     shown = "".join(c if c.isprintable() else " " if c.isspace() else ascii(c)[1:-1] for c in message)
     print(f"symbp: {shown}", file=sys.stderr)
 
@@ -70,27 +70,9 @@ def emit(text: str, path: str | None = None, *, document: bool = True) -> None:
     text = text if text.endswith("\n") else text + "\n"
     data = text.encode("utf-8", "backslashreplace")
     if path is not None and path != "-":
-        try:
-            _write(Path(path), data)
-        except OSError as error:
-            raise InputError(f"cannot write {path}: {error.strerror}") from None
+        write_atomically(path, data)
     elif document and isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.flush()
         sys.stdout.buffer.write(data)
     else:
         sys.stdout.write(text)
-
-
-def _write(path: Path, data: bytes) -> None:
-    if path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
-        path.write_bytes(data)
-        return
-    target = Path(os.path.realpath(path))  # a link stays a link
-    draft = target.with_name(f".symbp-{os.urandom(6).hex()}.tmp")
-    try:
-        draft.write_bytes(data)
-        if target.exists():
-            draft.chmod(stat.S_IMODE(target.stat().st_mode))
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)

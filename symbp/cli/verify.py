@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--sizes",
         type=_sizes,
         metavar="d=3,q=4,...",
-        help="also write the network out at these sizes, and differentiate it entry by entry with plain SymPy",
+        help="also write the network out at these sizes, for plain SymPy to differentiate entry by entry",
     )
 
 

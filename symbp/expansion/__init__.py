@@ -56,7 +56,7 @@ def expand(
     sizes: Mapping[str, int],
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[Tally]:
-    """Test every claim at every value of its indices. An equation with an entry out of range is not counted."""
+    """Test every claim at every value of its indices at which no entry is out of range."""
     scalars = Scalars(network, sizes)
     everywhere = ((n, indices) for n, claim in enumerate(claims) for indices in scalars.instances(claim))
     equations = list(islice(everywhere, MAX_EQUATIONS + 1))

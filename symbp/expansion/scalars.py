@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import combinations
@@ -62,7 +62,7 @@ def unknown_function(name: str, by: tuple[int, ...] = ()) -> Any:
     return type(sympy.Function)(f"{name!r}{list(by)}", (sympy.Function,), {"fdiff": fdiff})
 
 
-_RELATIONS = {
+_RELATIONS: dict[str, Callable[[Expr], Expr]] = {
     "=": lambda gap: 1 - Step(gap) - Step(-gap),
     "!=": lambda gap: Step(gap) + Step(-gap),
     ">": Step,
@@ -259,7 +259,7 @@ class Scalars:
         if (expr, symbol) not in self._slopes:
             if (length := self._length(expr)) * self.equations > MAX_WORK:
                 raise LimitError(
-                    f"written out, {length:,} nodes are differentiated for each of {self.equations:,} equations, "
+                    f"{length:,} nodes would be differentiated for each of {self.equations:,} equations, "
                     f"and the limit is {MAX_WORK:,} in all; choose smaller sizes"
                 )
             self._slopes[expr, symbol] = expr.diff(symbol)

@@ -1,8 +1,8 @@
 """An exact test that two plain SymPy expressions are equal wherever both are defined.
 
-SymPy's `simplify` does not finish on the smallest network. Here each symbol, exponential, reciprocal, root and
-unknown call becomes a variable of a polynomial over the rationals, with the relation that defines it, such as
-r·p = 1 for r = 1/p. Polynomials stay small, because what stands inside a reciprocal is not multiplied out.
+SymPy's `simplify` does not finish on the smallest network. Here each symbol, exponential, reciprocal, root
+and unknown call becomes a variable of a polynomial over the rationals, with the relation that defines it,
+such as r·p = 1 for r = 1/p. Polynomials stay small, since nothing inside a reciprocal is multiplied out.
 """
 
 from __future__ import annotations

@@ -10,9 +10,9 @@ _TOKEN = re.compile(r"\\(?:begin|end)\{\w+\}|\\[A-Za-z]+|\\?.", re.DOTALL)
 _SIGNS = {
     "partial": "∂", "sum": "Σ", "prod": "Π", "leq": "≤", "geq": "≥", "neq": "≠", "cdot": "·", "odot": "⊙",
     "times": "×", "ell": "ℓ", "dots": "…", "top": "T", "left": "", "right": "", "quad": " ", "qquad": " ",
-    "lvert": "|", "rvert": "|", "begin{cases}": "(", "end{cases}": ")", "\\": "; ", ",": " ", ";": " ", "!": "",
+    "lvert": "|", "rvert": "|", "begin{cases}": "(", "end{cases}": ")", "\\": "; ", ",": " ",
     "textbackslash": "\\", "textasciicircum": "^", "textasciitilde": "~", "textless": "<", "textgreater": ">",
-    "textbar": "|",
+    "textbar": "|", ";": " ", "!": "",
 }  # fmt: skip
 _ACCENTS = {"hat": "\u0302", "bar": "\u0304", "tilde": "\u0303"}
 _FONTS = ("text", "mathrm", "operatorname", "mathbf", "mathbb", "mathcal", "boldsymbol")

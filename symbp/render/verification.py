@@ -73,7 +73,8 @@ def _claim_json(result: ClaimResult, net: Network) -> dict[str, Any]:
 
 def _definitions(net: Network) -> dict[str, list[str]]:
     """The equations that the claims are about, as LaTeX, under their titles."""
-    forward, backward = [], []
+    forward: list[str] = []
+    backward: list[str] = []
     for f in net.functions.values():
         if f.body is not None and f.name not in known_functions():
             forward.append(claim_tex(Claim(Apply(f.name, (), *f.parameters), f.body), net))
