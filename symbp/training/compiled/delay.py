@@ -22,8 +22,8 @@ from symbp.training.compiled.updates import Method, carried, velocity
 from symbp.training.plan import SAMPLE, Contract, Ref, operations, reads, reduced_axes
 
 # A smaller parameter, counted in vectors, is cheaper to update at once. So is one with few inputs.
-LEAST_VECTORS = 48
-LEAST_INPUTS = 16
+LEAST_VECTORS = 32
+LEAST_INPUTS = 8
 
 
 @dataclass(frozen=True)

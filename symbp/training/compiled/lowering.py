@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property, partial, reduce
 
 import sympy
 from sympy import Add, Expr, Integer, Mul, Pow, Symbol
@@ -13,6 +14,7 @@ from symbp.training.compiled.nests import (
     Axis,
     Lookup,
     Nest,
+    Op,
     Position,
     Read,
     Repeat,
@@ -35,6 +37,7 @@ from symbp.training.plan import (
     Step,
     length_at,
     operand,
+    operations,
     reduced_axes,
 )
 
@@ -103,10 +106,10 @@ class Lowering:
             return [self._formula(part, operands) for part in exprs]
 
         if isinstance(expr, Add):
-            return _balanced("add", lower(*expr.args))
+            return self._joined("add", lower(*expr.args))
         if isinstance(expr, Mul):
             below = [f for f in expr.args if isinstance(f, Pow) and f.exp.is_Rational and f.exp < 0]
-            top = _balanced("multiply", lower(*(f for f in expr.args if f not in below)) or [1.0])
+            top = self._joined("multiply", lower(*(f for f in expr.args if f not in below)) or [1.0])
             for factor in below:
                 top = op("divide", top, _power(*lower(factor.base, -factor.exp)))
             return top
@@ -124,13 +127,23 @@ class Lowering:
             return term
         return op(expr.func.__name__, *lower(*expr.args))
 
-
-def _balanced(name: str, terms: Sequence[Term]) -> Term:
-    """A sum or product as a shallow tree, since one sample's pass waits on every link of a chain."""
-    if len(terms) == 1:
+    def _joined(self, name: str, terms: list[Term]) -> Term:
+        """A sum or product that takes its latest term last, since a sample's pass waits on each link."""
+        while len(terms) > 1:
+            first, second, *rest = sorted(terms, key=self._arrival)
+            terms = [*rest, op(name, first, second)]
         return terms[0]
-    half = (len(terms) + 1) // 2
-    return op(name, _balanced(name, terms[:half]), _balanced(name, terms[half:]))
+
+    def _arrival(self, term: Term) -> tuple[int, int]:
+        """The last step that a term waits for, and the operations after that."""
+        if isinstance(term, Op):
+            step, depth = max(map(self._arrival, term.arguments))
+            return step, depth + (-1.0 not in term.arguments)
+        return (self._order.get(term.array, -1) if isinstance(term, Read) else -1), 0
+
+    @cached_property
+    def _order(self) -> dict[str, int]:
+        return {step.out.name: n for n, step in enumerate(operations(self.plan.steps))}
 
 
 def _power(base: Term, exponent: Term) -> Term:
@@ -140,4 +153,4 @@ def _power(base: Term, exponent: Term) -> Term:
     if exponent < 0:
         return op("divide", 1.0, _power(base, -exponent))
     factors = [base] * int(exponent) + [op("sqrt", base)] * bool(exponent % 1)
-    return _balanced("multiply", factors or [1.0])
+    return reduce(partial(op, "multiply"), factors or [1.0])
