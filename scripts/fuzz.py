@@ -28,7 +28,7 @@ FORMULA = re.findall(
     =Q Q_i (Q) {Q} \frac \frac{Q}{Q} \partial \nabla \sum \prod \Sigma \sqrt \hat \mathbf \mathrm
     \rm \log \max tanh \left \right \left( \right) \left. \right. \big \cdot \odot \dots \neq \in
     \to \le \top \prime \tag{1} \over \not \langle \rangle \delta \Rightarrow \forall \substack
-    \overset \color{red} \text{ \text{if} \text{(2)} \begin{aligned} \end{aligned} \begin{cases}
+    \overset \underbrace \color{red} \text{ \text{if} \text{(2)} \begin{aligned} \end{aligned} \begin{cases}
     \end{cases} \begin{bmatrix} \end{bmatrix} \begin{array}{c} \end{array} \def\m \newcommand{\n}[2]
     \m \n #1 \let \pdv _{i=1}^n ∂ ŷ ² ， 当 时 ％""",
 )
@@ -55,7 +55,7 @@ def fuzz_formula(data: bytes) -> None:
     for statement in statements:
         unparse(statement)
     # Words, macros, notes over a sign and tags may rightly take a letter out of the tree.
-    if re.search(r"\\(?:text|def|newcommand|let|overset|color|begin\{array)|%|％|[当时]", text):
+    if re.search(r"\\(?:text|def|newcommand|let|overset|underbrace|color|begin\{array)|%|％|[当时]", text):
         return
     if not any(isinstance(node, tree.Unread) for node in nodes):
         kept = Counter("".join(unparse(statement) + statement.words for statement in statements))

@@ -68,6 +68,14 @@ def test_an_unclosed_formula_does_not_swallow_the_rest():
     assert found(read_text("$$a = b\n\nThen we have $c = e$.\n\n$$x = y$$")) == ["a = b", "c = e", "x = y"]
 
 
+def test_row_ends_that_an_editor_halved():
+    assert found(read_text("$$\\begin{aligned} a &= b \\\nc &= e \\end{aligned}$$")) == ["a = b", "c = e"]
+
+
+def test_emphasis_is_no_product():
+    assert found(read_text("*$a = b$* $c$, but $x = y$*$u$")) == ["a = b", "c", "x = y * u"]
+
+
 def test_pasted_twins_are_both_kept():
     assert found(read_text("$a=b$$a = b$")) == ["a = b", "a = b"]
 
@@ -131,6 +139,11 @@ def test_sentences_headings_and_directives():
     ]
     assert [formula.skipped for formula in document.formulas] == [False, True, False]
     assert found(document.givens[0].document) == ["f = g"]
+
+
+def test_a_skip_waits_for_an_equation():
+    document = read_text("<!-- symbp: skip -->\nWrong for $w$:\n\n$$a = b$$\n$$= c$$\n\nBut $x = y$.")
+    assert [formula.skipped for formula in document.formulas[1:]] == [True, True, False]
 
 
 def test_directives_in_latex():

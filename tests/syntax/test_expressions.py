@@ -46,6 +46,7 @@ def formula(latex):
         ("|a - |b||", tree.Abs(Add((a, tree.Abs(b)), ("+", "-")))),
         (r"(a, \dots b)", tree.Tuple((a, tree.Dots(), b))),
         ("{2.5 + a}", Add((Number("2.5"), a), ("+", "+"))),
+        ("x_{i1}", Scripted(x, Product((i, Number("1")), ("tight",)))),
         ("1e-3", Number("0.001")),
     ],
 )
@@ -71,6 +72,7 @@ def test_tree(latex, expected):
         [r"\mathbb{1}[x>0]", r"\mathbf{1}_{x>0}", r"\mathbb{I}(x \gt 0)", r"1_{\{x>0\}}", "[x>0]"],
         [r"x^{\langle t\rangle}", "x^{<t>}"],
         [r"W_2", "W2"],
+        [r"A^{\odot 2}", r"A^{\circ 2}"],
         ["W^T @ x", "W.T @ x"],
         [r"\mathrm{net}", r"\text{net}", r"\mathrm{n e t}"],
         [r"\log a", "loga", r"\mathrm{log}\,a"],

@@ -102,6 +102,7 @@ def test_stated(text, expected):
         ("$f$ is the sigmoid\n$g$ is tanh", "f tanh"),
         ("$f$是sigmoid函数\n$g$是tanh", "g sigmoid"),
         ("\\section{A}\\begin{tabular}{cc} $f$ & sigmoid \\\\ $r$ & rate \\end{tabular}", "r sigmoid"),
+        ("$L$ depends on $h_T$ only through $o_T$.", "L depends o_T"),
         ("Is $A$ symmetric?", "A symmetric"),
         ("$A$ is a non-symmetric matrix.", "A symmetric"),
         ("$z_j$ is the input to neuron $j$.", "z_j input"),

@@ -31,6 +31,8 @@ def steps(text, path="notes.md"):
         (r"a &= b \\ &\text{using } x \\ &= c", ["a = b = c", "x"]),
         (r"\begin{multline} a = b \\ (x - y) \end{multline}", ["a = b (x - y)"]),
         (r"a &= b \\ \intertext{and for $i < j$} c_i &= e", ["a = b", "c_i = e FOR i < j"]),
+        (r"a = \underbrace{b x}_{z_f} + \underbrace{c}_{n}", ["a = b x + c", "z_f := b x"]),
+        (r"a = \overbrace{b}^{=g} \underbrace{c}_{\text{local}}", ["a = b c", "g := b"]),
         (r"a = b \Rightarrow c = d", ["a = b", "c = d"]),
         (r"w := w - g; v \gets v; u -= g", ["w := w - g", r"v \leftarrow v", r"u \leftarrow u - g"]),
         (r"U, V \in \mathbb{R}^n", [r"U, V \in \mathbb{R}^n"]),

@@ -78,6 +78,7 @@ _LABELS_ARE = re.compile(
     rf"(?:(?:labels|targets) are (?:all |always )?|标签[都均]?(?:是|为|采用|使用|用)){_ENCODING}"
     rf"|(?:use|using|with|assume) {_ENCODING}(?: encoded)? (?:labels|targets)"
 )
+_STEPPED = re.compile(r"[_^][{(\[]*[tTlL]")
 _OF_OUTPUTS = "outputs"
 _USES = (
     r"(?:uses?|using|used|with|appl(?:y|ies)|have|has|take|choose) (?:the "
@@ -182,7 +183,13 @@ class _Reader:
             and (depends := _DEPENDS.match(after))
             and "only" in depends.group() + "only" * bool(depends[2])
         ):
-            yield from self._depends(self._named(own), depends[1] or depends[2])
+            # "only through o_T" is about one step of many, and leaves the other steps free.
+            through = self.words.terms_in(depends[1] or depends[2])
+            if not (
+                re.search("through|via|通过", depends.group())
+                and any(_STEPPED.search(t.text) for t in through)
+            ):
+                yield from self._depends(self._named(own), depends[1] or depends[2])
         if groups and re.match(
             r" (?:sums?|adds?(?: up)?) to (?:1|one)\b|(?:的各?分量)?(?:之和|的和)[为是等于]+1", after
         ):

@@ -117,7 +117,8 @@ DESCRIPTIONS = [
             "binary": r"binary(?! (?:class|cross))|(?:0|zero) or (?:1|one)|二值|二元标签|0或者?1|0/1|0-1标签",
             "distribution": r"(?:probability |categorical )?distribution$|probability vector|概率分布$",
             "symmetric": r"(?<!skew-)(?<!anti-)symmetric|(?<!反)对称",
-            "positive": r"positive(?! (?:semi|def|class|sample|example))|正[数的]$|正的?常数|正实数"
+            "positive": r"positive(?=$| (?:constant|scalar|number|real|param|hyper))"
+            r"|正[数的]$|正的?常数|正实数"
             r"|大于[零0]",
             "scalar": r"scalars?$|标量$",
             "column": r"columns?(?: vectors?)?$|列向量$",

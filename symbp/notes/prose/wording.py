@@ -13,7 +13,7 @@ _FIRST, _LAST = 0xE000, 0xF8FF
 TERM = f"[{chr(_FIRST)}-{chr(_LAST)}]"
 HAN = "[\u4e00-\u9fff]"
 
-_LETTER = r"(?:[b-zB-HJ-Zα-ωΑ-Ω]|[aAI](?= (?:is|are|be|denotes)\b| ?[是为]))"
+_LETTER = r"(?:[b-rt-zB-HJ-Zα-ωΑ-Ω]|[asAI](?= (?:is|are|be|denotes)\b| ?[是为]))"
 # Mathematics typed without delimiters: a condition on indices, or one letter.
 _BARE = re.compile(
     rf"(?<![a-zA-Z0-9'’.\\_\]){PLACEHOLDER}-])(?:[a-z] ?(?:=|≠|!=|<|>|≤|≥) ?(?:[a-zA-Z]"

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from symbp.notes.syntax.document import PLACEHOLDER, Document, Formula, Given, Sentence
 from symbp.notes.syntax.itemize import itemize
 from symbp.notes.syntax.macros import Macros
+from symbp.notes.syntax.namings import read_namings
 from symbp.notes.syntax.rows import Numbering, unbroken
 from symbp.notes.syntax.source import Span
 from symbp.notes.syntax.statements import Parsed, read_statements, unread
@@ -24,6 +25,7 @@ _GOES_ON = re.compile(r"\s*(?:[a-z,，(（]|其中|式中)")
 _ASIDE = re.compile(
     r"(?:since|because|where|recall|note that|using|由于|因为|其中|根据|注意)[^.。]{0,40}$", re.I
 )
+_EQUALS = {"=", "＝", "\\equiv", "\\coloneqq", "\\leftarrow", "\\gets"}
 _JOINERS = {"+", "-", *OPERATORS}
 
 
@@ -112,7 +114,9 @@ class Builder:
         self._maths.append(
             _Math(tokens, span, display, environment, self._skip, *place, adjacent, aside, alone)
         )
-        self._between, self._skip = "", False
+        # A skip waits for a formula that has a step; the symbols in its lead-in do not use it up.
+        self._skip &= not any(token.text in _EQUALS for token in tokens)
+        self._between = ""
 
     def _merged(self, tokens: list[Token], span: Span) -> bool:
         """Join a formula to the one before if only an operator parts them: `$a$ = $b$`, `$$a$$ $$+ b$$`."""
@@ -120,7 +124,10 @@ class Builder:
         if last is None or last.span.source is not span.source or last.section != self._section or self._skip:
             return False
         between, first = self._between.strip(), tokens[0].text
-        if between in ("=", "+", "*") and "\n" not in self._between and not self._broken:
+        emphasis = "*" in span.source.text[max(last.span.start - 3, 0) : last.span.start]
+        operand = not emphasis and all(token.text != "=" for token in tokens)
+        joins = between == "=" or (between in ("+", "*", "×", "·") and operand)
+        if joins and "\n" not in self._between and not self._broken:
             at = span.source.text.rfind(between, last.span.end, span.start)
             tokens = [Token(between, Span(span.source, at, at + 1) if at >= 0 else span, True), *tokens]
         elif between or last.environment:
@@ -237,7 +244,8 @@ def _parse(math: _Math, slips: list[Slip], numbering: Numbering, previous: Node 
         if math.error:
             raise math.error
         items = numbering.number(unbroken(itemize(math.tokens, slips), math.environment), math.environment)
-        return read_statements(items, math.span, slips, previous)
+        parsed = read_statements(items, math.span, slips, previous)
+        return Parsed((*parsed.statements, *read_namings(math.tokens)), parsed.last)
     except UnreadableError as error:
         slips.clear()
         side = unread(error, math.span)

@@ -27,6 +27,7 @@ class Parser:
     def __init__(self, items: list[Item], around: Span, slips: list[Slip], depth: int = 0) -> None:
         self.items, self.around, self.slips, self.depth = items, around, slips, depth
         self.at = 0
+        self.in_subscript = False
 
     def parse(self, items: list[Item], around: Span) -> Node:
         """The one expression that `items` make. `around` locates the fault if there are none."""
@@ -122,8 +123,8 @@ class Parser:
         start = self.at
         node = derivatives.read_derivative(self) or self._atom()
         last, item = self.items[self.at - 1], self.peek()
-        if item and item.kind == "number" and not item.gap and last.kind == "letter" and item.text.isdigit():
-            # `W2` and `x1` are names from code for `W_2` and `x_1`.
+        if item and item.text.isdigit() and not item.gap and last.kind == "letter" and not self.in_subscript:
+            # `W2` and `x1` are names from code for `W_2` and `x_1`; `w_{i1}` has two indices.
             number = tree.Number(self.take().text, span=item.span)
             node = attach(node, "_", number, False, self.since(start))
         node = self.scripts(node, start)
@@ -169,6 +170,9 @@ class Parser:
             and script.kind == "^"
         ):
             return tree.Symbol(_MARKS[first.text], span=first.span)
+        if len(inner) > 1 and first.text in ("odot", "circ") and script.kind == "^":
+            mark, power = tree.Symbol("odot", span=first.span), self.parse(inner[1:], script.span)
+            return tree.Product((mark, power), ("space",), span=span_of(inner))
         if len(inner) > 2 and (first.text, inner[-1].text) == ("<", ">"):
             return tree.Bracket(self.parse(inner[1:-1], script.span), "<", span=span_of(inner))
         # `W_{i:}`, `W_{:,j}` and `W_{i\cdot}` take a whole row or column.
@@ -179,7 +183,9 @@ class Parser:
         items = [replace(item, kind="name") if item.kind in ("words", "function") else item for item in items]
         if has(inner, "function") and script.kind == "^":
             items = inner
-        return brackets.listing(self.inside(items, script.span), "")
+        inside = self.inside(items, script.span)
+        inside.in_subscript = script.kind == "_"
+        return brackets.listing(inside, "")
 
     def _atom(self) -> Node:
         item = self.take()

@@ -26,7 +26,7 @@ SUFFIXES = (".md", ".markdown", ".mdx", ".qmd", ".rmd", ".txt", ".tex", ".ipynb"
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "cp1252"]
 _SKIPPED_FOLDERS = {"node_modules", "site-packages", "__pycache__", "venv"}
-_INVISIBLE = re.compile("[\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufeff\u00ad]")
+_INVISIBLE = re.compile("[\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufeff\u00ad\ud800-\udfff]")
 _ODD_SPACES = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000\x0b\x0c\x1a]")
 _IS_LATEX = re.compile(r"^[ \t]*\\(?:documentclass|begin\{document\}|(?:sub)*section\*?\{)", re.MULTILINE)
 _IN_WORDS = re.compile(r"\$|\\[(\[]|^[^=]*(?:\s(?:is|are|be|use|uses)\s|[\u4e00-\u9fff])|^[^=\\<>]*$")
@@ -35,7 +35,7 @@ _IN_WORDS = re.compile(r"\$|\\[(\[]|^[^=]*(?:\s(?:is|are|be|use|uses)\s|[\u4e00-
 def find_notes(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
     """The paths, with each folder replaced by the notes under it. A folder with none stays, to be refused."""
     found: list[str] = []
-    for path in map(str, paths):
+    for path in (os.fspath(given) for given in paths):
         notes = []
         for folder, folders, names in os.walk(path) if path != "-" else ():
             folders[:] = sorted(name for name in folders if name[0] != "." and name not in _SKIPPED_FOLDERS)
@@ -121,6 +121,7 @@ def _unlikeliness(reading: CharsetMatch) -> tuple[bool, bool, bool]:
 
 
 def _source(text: str, path: str, cell: int | None = None) -> Source:
+    text = re.sub(r"(?<=;base64,)[\w+/=]+", "", text)  # embedded pictures are no text
     if len(text) > limits.TEXT_CHARACTERS:
         raise LimitError(
             f"{path}: the text is longer than the limit of {limits.TEXT_CHARACTERS:,} characters"

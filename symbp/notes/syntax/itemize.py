@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from symbp.notes.syntax import limits
+from symbp.notes.syntax import limits, texts
 from symbp.notes.syntax import vocabulary as words
 from symbp.notes.syntax.items import SPACE, THIN, TIGHT, WIDE, Item, Kind, has, span_of
 from symbp.notes.syntax.runs import fuse
@@ -43,9 +43,6 @@ def _simple() -> dict[str, tuple[Kind, str]]:
 
 LOOSE_DIGITS = "digits without braces"
 _SIMPLE = _simple()
-_TAG = re.compile(r"[(\[]\s*(?:[Ee]qn?\.?\s*|式\s*)?([A-Z]{0,3}\.?\d+(?:[.-]\d+)*[a-z]?'?|\*+)\s*[)\]]")
-_NAME = re.compile(r"[^\W\d_][\w-]*")
-_TEXT_MATH = re.compile(r"[=<>+]|\\(?:neq?|leq?|geq?|in)\b")
 _LENGTH = re.compile(r"-?[\d.]+\s*(?:pt|em|ex|mm|cm|in|mu|px)|\\\w+")
 _SPACERS = {"\\hspace", "\\phantom", "\\hphantom", "\\mspace"}
 _ANNOTATED = {"\\underbrace", "\\overbrace", "\\underbracket", "\\overbracket"}
@@ -242,7 +239,7 @@ class _Reader:
         elif text in ("\\tag", "\\eqno"):
             stream.skip("*")
             label = stream.until(")") if stream.peek() == "(" else stream.argument()
-            self._add("tag", _plain(label).strip("()$ "), token.span)
+            self._add("tag", texts.plain(label).strip("()$ "), token.span)
         elif text in _ANNOTATED or text in _STACKED or text in _ARROWS:
             self._annotated(token)
         elif text == "\\substack":
@@ -296,10 +293,9 @@ class _Reader:
         self._add("environment", name, span, self._inner(stream.rest[::-1]))
 
     def _text(self, token: Token) -> None:
-        """`\\text{...}`: a tag, a name, words, or words with mathematics among them."""
         taken = self.stream.braced()
         tokens, span = unbraced(taken), token.span.to(taken[-1].span) if taken else token.span
-        text = _plain(tokens)
+        text = texts.plain(tokens)
         if "intertext" in token.text:
             # Prose between rows matters only where it puts a condition on the rows below.
             self._add("row", "", span)
@@ -308,27 +304,18 @@ class _Reader:
                 self._add(":", ":", span)
                 self._add("tag", "", span)
                 self._add("row", "", span)
-        elif match := _TAG.fullmatch(text):
+        elif match := texts.TAG.fullmatch(text):
             self._add("tag", match.group(1), span)
         elif not text:
             self._widen(WIDE if re.search(r"quad|hspace", spelling(tokens)) else THIN)
-        elif _is_name(text, padded=tokens[0].spaced or (len(taken) > 1 and taken[-1].spaced)):
+        elif texts.is_name(text, padded=tokens[0].spaced or (len(taken) > 1 and taken[-1].spaced)):
             if tokens[0].spaced:
                 self._widen(THIN)
             font: Font = "bold" if token.text == "\\textbf" else "roman"
             self._add("name" if len(text) > 1 else "letter", text, span).font = font
             if taken[-1].spaced:
                 self._widen(THIN)
-        elif (
-            (
-                "$" in text
-                or "\\(" in text
-                or _TEXT_MATH.search(text)
-                or not re.search(r"[^\W\d]{2}|\W\W", text)
-            )
-            or text in words.LETTERS
-            or not re.search(r"[^\W\d]", text)
-        ):
+        elif texts.holds_math(text):
             self._mixed(tokens)
         else:
             self._add("words", text, span)
@@ -339,14 +326,14 @@ class _Reader:
         while n < len(tokens):
             start = n
             while n < len(tokens) and not (
-                tokens[n].text in ("$", "\\(", "\\)") or _word_at(tokens, n, math)
+                tokens[n].text in ("$", "\\(", "\\)") or texts.word_at(tokens, n, math)
             ):
                 n += 1
             if inner := self._inner(tokens[start:n]):
                 inner[0].gap = max(inner[0].gap, self.gap)
                 self.items += inner
                 self.gap = TIGHT
-            if n < len(tokens) and (length := _word_at(tokens, n, math)):
+            if n < len(tokens) and (length := texts.word_at(tokens, n, math)):
                 word = tokens[n : n + length]
                 self._add("words", spelling(word), word[0].span.to(word[-1].span))
                 n += length
@@ -383,28 +370,6 @@ def _read_environment(stream: Stream) -> tuple[str, list[Token], Span | None]:
             return name, body, [token, *stream.braced()][-1].span
         body.append(token)
     return name, body, None
-
-
-def _is_name(text: str, padded: bool) -> bool:
-    """Whether a text names something. One with blanks inside its braces is rather a word of a sentence."""
-    if not (_NAME.fullmatch(text) and text.isascii()) or words.LINKING_WORDS.fullmatch(text):
-        return False
-    known = len(text) == 1 or text.lower() in words.FUNCTIONS
-    return known or not (padded or words.ARITHMETIC_WORDS.fullmatch(text))
-
-
-def _word_at(tokens: list[Token], start: int, math: bool) -> int:
-    end = start
-    while end < len(tokens) and tokens[end].text.isalpha() and (end == start or not tokens[end].spaced):
-        end += 1
-    return end - start if not math and (end - start > 1 or not tokens[start].text.isascii()) else 0
-
-
-def _plain(tokens: list[Token]) -> str:
-    """Text without its spacing and font commands."""
-    text = re.sub(r"\\(?:hspace|phantom)\*?\s*\{[^{}]*\}|\\(?:q?quad|[ ,;:])|~", " ", spelling(tokens))
-    text = re.sub(r"\\(?:text[a-z]*|math[a-z]+|emph|rm|bf|it)\b|[{}]", "", text)
-    return " ".join(text.replace("\\_", "_").split())
 
 
 def _in_font(items: list[Item], font: Font) -> list[Item]:

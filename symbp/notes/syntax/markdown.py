@@ -25,7 +25,7 @@ _MARKUP = re.compile(
     |(?P<raw><(?P<element>pre|code|script|style)\b[^<>]{{0,300}}>|\{{%-?\s*highlight\b)
     |(?P<htmlheading><h(?P<level>[1-6])\b[^<>]{{0,300}}>)
     |(?P<block></(?:h[1-6]|p|li|div|tr)>)
-    |(?P<hidden>!\[[^\]\n]{{0,300}}\]\([^)\n]*\)|(?<=\])\((?:https?:|\#|\.{{0,2}}/)[^)\n]{{0,999}}\)
+    |(?P<hidden>!\[[^\]\n]{{0,300}}\]\([^)\n]*\)?|(?<=\])\((?:https?:|\#|\.{{0,2}}/)[^)\n]{{0,999}}\)
         |</?[a-zA-Z][a-zA-Z0-9]*(?:\s+[\w-]+=(?:"[^"]*"|'[^']*'|[^\s<>]+))*\s*/?>|https?://[!-~]+|\{{%[^%\n]*%\}})
     |(?P<role>(?:\{{math\}}|:math:|\$)`)
     |(?P<code>`+)
@@ -68,7 +68,8 @@ class _Scanner:
     def __init__(self, source: Source, builder: Builder, end: int) -> None:
         self.source, self.builder, self.text = source, builder, source.text[:end]
         self.heading_end: int | None = None
-        self.missing: set[str] = set()  # closers known not to come again, so that each search is made once
+        self.found: dict[str, int] = {}  # where each closer comes next, so that no stretch is searched twice
+        self.directives: list[str] = []  # the open fences that hold prose
 
     def run(self, at: int) -> None:
         if at == 0 and (front := _FRONT_MATTER.match(self.text)):
@@ -140,19 +141,20 @@ class _Scanner:
         return len(self.text) if end < 0 else end
 
     def _find(self, closer: str, start: int) -> int:
-        at = -1 if closer in self.missing else self.text.find(closer, start)
-        if at < 0:
-            self.missing.add(closer)
-        return at
+        if closer not in self.found or 0 <= self.found[closer] < start:
+            self.found[closer] = self.text.find(closer, start)
+        return self.found[closer]
 
     def _fence(self, match: re.Match[str]) -> int:
         info, ticks = match["info"].strip().lower(), match["ticks"]
         math = re.match(r"\{?(?:math|katex)\b", info)
-        if not math and _PROSE_DIRECTIVE.match(info):
+        opens = not math and _PROSE_DIRECTIVE.match(info)
+        if opens or (not info and self.directives[-1:] == [ticks]):
+            if opens:
+                self.directives.append(ticks)
+            else:
+                self.directives.pop()
             self.builder.paragraph()
-            close = re.compile(rf"^{_LEAD}{ticks}[ \t]*$", re.MULTILINE).search(self.text, match.end())
-            if close:  # Hide the closing fence, or it would open a block of code.
-                self.text = self.text[: close.start()] + _blank(close) + self.text[close.end() :]
             return match.end()
         close = re.compile(rf"^{_LEAD}{ticks}+[ \t]*$", re.MULTILINE).search(self.text, match.end())
         stop, after = close.span() if close else (len(self.text), len(self.text))
@@ -199,10 +201,13 @@ class _Scanner:
         closer = opener.replace("(", ")").replace("[", "]")
         close = self._find(closer, start)
         blank = _BLANK_LINE.search(self.text, start, close) if close >= 0 else None
-        if close < 0 or (blank and _PROSE.search(_COMMANDS.sub("", self.text[blank.end() : close]))):
+        if close < 0 or (
+            blank
+            and _PROSE.search(_COMMANDS.sub("", self.text[blank.end() : min(close, blank.end() + 2000)]))
+        ):
             # Never closed: take the paragraph, so that the formulas after it are not turned inside out.
-            end = self._paragraph_end(start)
-            if opener == "$$" and re.search(r"[=\\]", self.text[start:end]):
+            end = self._paragraph_end(start) if opener == "$$" else start
+            if re.search(r"[=\\]", self.text[start:end]):
                 self._math(start, end, True)
                 return end
             return start

@@ -133,10 +133,10 @@ def _carries_on(row: Row, above: Row) -> bool:
         return True
     if (first.kind == "open" and first.text == ".") or (last.kind == "close" and last.text == "."):
         return first.kind != "relation"
-    if first.kind == "relation" or last.kind in PUNCTUATION:
+    if first.kind == "relation":
         return False
     related = has(nest(list(row.items)), "relation")
-    if first.text == "-":
+    if first.text == "-" and last.kind not in PUNCTUATION:
         return not related or (row.indented and not above.indented)
     recent = above.items[-200:]
     return not related and sum((item.kind == "open") - (item.kind == "close") for item in recent) > 0

@@ -6,7 +6,9 @@ import html
 import re
 import unicodedata
 from dataclasses import dataclass
+from itertools import islice
 
+from symbp.notes.syntax import limits
 from symbp.notes.syntax.source import Source, Span
 from symbp.notes.syntax.vocabulary import COMBINING, UNICODE
 
@@ -37,6 +39,8 @@ _MARKDOWN = re.compile(
     re.DOTALL,
 )
 _DOUBLED = re.compile(r"\\\\(?:[a-zA-Z]{2}|[{}])")
+_MARKDOWN_ESCAPES = {"\\[", "\\]", "\\^"}
+_ALIGNED = re.compile(r"&\s*=")
 _SINGLE = re.compile(r"(?<!\\)\\[a-zA-Z]")
 _ESCAPED = re.compile(r"\\\\\\\\|\\\\?[a-zA-Z]+|\\\\[{}|,;]|\\.|\S", re.DOTALL)
 
@@ -49,20 +53,30 @@ def lex_tex(source: Source, visible: str | None = None) -> list[Token]:
 def lex_math(source: Source, text: str, offset: int) -> list[Token]:
     """The tokens of a formula in Markdown, whose `text` stands at `offset`."""
     doubled = _DOUBLED.search(text) and not _SINGLE.search(text)
-    tokens = _lex(_ESCAPED if doubled else _MARKDOWN, source, text, offset)
+    # What lies past the limit is not needed to refuse the formula.
+    tokens = _lex(_ESCAPED if doubled else _MARKDOWN, source, text, offset, 2 * limits.FORMULA_TOKENS)
+    # Some editors halve every row end, which leaves several aligned signs and no row.
+    halved = (
+        "\\\\" not in text and not re.search(r"\\(?:cr|newline)\b", text) and len(_ALIGNED.findall(text)) > 1
+    )
     for token in tokens:
-        if len(token.text) > 2:
+        if len(token.text) > 2 or token.text in _MARKDOWN_ESCAPES:
             token.text = _unescaped(token.text)
-    return [token for token in tokens if not is_comment(token)]
+        elif halved and token.text == "\\ ":
+            token.text = "\\\\"
+    cut = len(tokens) == 2 * limits.FORMULA_TOKENS
+    return tokens if cut else [token for token in tokens if not is_comment(token)]
 
 
 def is_comment(token: Token) -> bool:
     return token.text[0] == "%"
 
 
-def _lex(pattern: re.Pattern[str], source: Source, text: str, offset: int) -> list[Token]:
+def _lex(
+    pattern: re.Pattern[str], source: Source, text: str, offset: int, most: int | None = None
+) -> list[Token]:
     tokens, last = [], 0
-    for match in pattern.finditer(text):
+    for match in islice(pattern.finditer(text), most):
         start, end = match.span()
         word = match.group()
         if word[0] == "\n":
@@ -77,7 +91,7 @@ def _lex(pattern: re.Pattern[str], source: Source, text: str, offset: int) -> li
 def _unescaped(text: str) -> str:
     if text == "\\" * 4:
         return "\\\\"
-    if text.startswith("\\\\"):
+    if text.startswith("\\\\") or text in _MARKDOWN_ESCAPES:
         return text[1:]
     if text[0] == "&":
         return html.unescape(text).strip() or "\\ "

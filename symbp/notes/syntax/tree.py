@@ -46,7 +46,8 @@ class Symbol(Node):
     """One letter or one name.
 
     `name` is a Latin letter, the LaTeX name of any other (`alpha`, `Delta`, `varepsilon`, `ell`, `infty`;
-    in a superscript also `top`, `*`, `dagger`, `+`, `-`, `circ`), or a word. A word comes from `\\text{bias}`
+    in a superscript also `top`, `*`, `dagger`, `+`, `-`, `circ`, `odot`), or a word.
+    A word comes from `\\text{bias}`
     or `\\mathrm{net}` (font "roman"), or from `join_words` (font ""); until then `net` is a tight product of
     three letters. `accents` are innermost first: `hat`, `bar`, `tilde`, `vec`, `dot`, `ddot`, `check`, ...
     A font or accent around a scripted letter goes to the letter: `\\hat{y_i}` is `\\hat{y}_i`.

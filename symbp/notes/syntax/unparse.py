@@ -112,7 +112,7 @@ def _related(node: Node) -> str:
 
 def _symbol(symbol: tree.Symbol) -> str:
     name = symbol.name
-    if "\\" + name in LETTERS or name == "circ":
+    if "\\" + name in LETTERS or name in ("circ", "odot"):
         text = _in_font("\\" + name, symbol.font)
     elif (len(name) > 1 and symbol.font == "roman") or not name.isascii():
         text = "\\text{" + name.replace("_", "\\_") + "}"
