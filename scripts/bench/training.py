@@ -1,4 +1,4 @@
-"""Time `Trainer.fit` against peers on one core: warm fits, first fits, memory, and networks that were not tuned.
+"""Time `Trainer.fit` against peers on one core: warm fits, first fits, memory, and untuned networks.
 
 Usage: python scripts/bench/training.py [--parts warm,first,memory,other] [--workloads ABCDEF] [--rounds N]
 """

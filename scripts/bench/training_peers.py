@@ -1,7 +1,7 @@
 """The textbook network, trained as an expert would train it with other libraries.
 
-Each peer takes a `Problem` and returns a function from a number of epochs to the weights after them. It starts
-from the problem's weights each time, takes the samples in order, and imports its library only when asked for.
+Each peer takes a `Problem` and returns a function from a number of epochs to the weights after them. It
+starts from the problem's weights each time, takes the samples in order, and imports its library on use.
 """
 
 from __future__ import annotations

@@ -112,7 +112,10 @@ def test_reductions_leave_the_padding_out(kind, out, axes):
     np.testing.assert_allclose(run(steps, {"x #ij": x}), expected, rtol=1e-13)
 
 
-@pytest.mark.parametrize("position", [j + i - 2, j - i, 2 * j - i, (j - i) / 3, i * j, i + 16, Size("j") - j])
+@pytest.mark.parametrize(
+    "position",
+    [j + i - 2, j - i, 2 * j - i, (j - i) / 3, i * j, (j - i) ** 2, 2**j - i, i + 16, Size("j") - j],
+)
 def test_gathers_give_zero_where_there_is_no_entry(position):
     given = random("x #j")
     expected = np.zeros((7, 5, 19))

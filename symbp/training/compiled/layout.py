@@ -12,8 +12,8 @@ from math import prod
 from symbp.training.compiled.nests import Axis, Lookup, Read, accesses
 from symbp.training.compiled.processor import Vectors
 from symbp.training.compiled.programs import Program
-from symbp.training.compiled.updates import companions
 from symbp.training.compiled.tiling import MOST_ROWS, tiling
+from symbp.training.compiled.updates import companions
 
 # An array of at most this many vectors is a local variable, which LLVM can keep in registers.
 LOCAL_VECTORS = 16

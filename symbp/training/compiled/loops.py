@@ -8,6 +8,7 @@ from functools import partial, reduce
 
 from sympy import Add, Expr, Mul, Pow, Symbol, fraction, together
 
+from symbp.errors import InputError
 from symbp.training.compiled.assembly import INDEX, Assembler, Value, constant, sequence
 from symbp.training.compiled.functions import IDENTITIES, OPERATIONS
 from symbp.training.compiled.layout import Layout
@@ -250,34 +251,39 @@ class Loops:
             whole = a.compare("eq", a.binary("mul", index, bottom), top)
             exists = a.binary("and", exists, a.binary("and", whole, a.compare("ult", index, length)))
             offset = a.binary("add", offset, a.binary("mul", index, stride))
-        moving = [symbol for symbol, spot in spots.items() if spot.lanes > 1]
         lanes, start = offset.lanes, self.pointers[lookup.array]
         if lanes == 1:
             return a.select(exists, a.load(a.offset(start, a.select(exists, offset, 0))), 0)
-        # A shifted row is loaded whole; anything else is fetched lane by lane.
-        flat = Add(
-            *(position * stride for position, stride in zip(lookup.positions, place.strides, strict=True))
-        )
-        row = flat.diff(*moving) == 1 and all(
-            position.diff(*moving).is_Integer for position in lookup.positions
-        )
-        row = row and all(fraction(together(position))[1] == 1 for position in lookup.positions)
+        (moving,) = (symbol for symbol, spot in spots.items() if spot.lanes > 1)
         kind = f"v{lanes}f{8 * a.itemsize}"
-        name = f"llvm.masked.load.{kind}.p0" if row else f"llvm.masked.gather.{kind}.v{lanes}p0"
-        pointer = a.offset(start, a.lane(offset, 0) if row else offset)
-        return a.call(
-            name, [pointer, constant(a.itemsize, "i32"), exists, constant(0, a.real, lanes)], a.real, lanes
-        )
+        if _side_by_side(lookup.positions, place.strides, moving):
+            name, pointer = f"llvm.masked.load.{kind}.p0", a.offset(start, a.lane(offset, 0))
+        else:
+            name, pointer = f"llvm.masked.gather.{kind}.v{lanes}p0", a.offset(start, offset)
+        arguments = [pointer, constant(a.itemsize, "i32"), exists, constant(0, a.real, lanes)]
+        return a.call(name, arguments, a.real, lanes)
 
     def _integer(self, expr: Expr, spots: Mapping[Symbol, Spot]) -> Value:
-        """A polynomial in the positions."""
+        a = self.a
         if isinstance(expr, Symbol):
             return self._index(spots[expr])
-        if not isinstance(expr, Add | Mul | Pow):
+        if expr.is_Integer:
             return constant(int(expr), INDEX)
-        terms = [expr.base] * int(expr.exp) if isinstance(expr, Pow) else expr.args
-        join = partial(self.a.binary, "add" if isinstance(expr, Add) else "mul")
-        return reduce(join, (self._integer(term, spots) for term in terms))
+        if not isinstance(expr, Add | Mul | Pow):
+            raise InputError(f'an index holds {expr}, which cannot be compiled; use backend="numpy"')
+        terms = [self._integer(term, spots) for term in expr.args]
+        if isinstance(expr, Pow):
+            power = a.intrinsic("pow", *(a.convert("sitofp", term, "double") for term in terms))
+            # Whatever is too large to convert is far outside every axis.
+            small = a.compare("olt", a.intrinsic("fabs", power), 2.0**53)
+            return a.convert("fptosi", a.select(small, power, 2.0**53), INDEX)
+        return reduce(partial(a.binary, "add" if isinstance(expr, Add) else "mul"), terms)
+
+
+def _side_by_side(positions: Sequence[Expr], strides: Sequence[int], moving: Symbol) -> bool:
+    """Whether each step of `moving` leads to the next float in memory, as in a shifted row."""
+    whole = all(fraction(together(position))[1] == 1 for position in positions)
+    return whole and bool(Add(*map(Mul, positions, strides)).diff(moving) == 1)
 
 
 def _pairwise(join: Callable[[Value, Value], Value], values: Sequence[Value]) -> Value:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
-import tempfile
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
+from uuid import uuid4
 
 MOST_FILES = 500
 
@@ -38,9 +38,11 @@ def write(key: str, content: bytes) -> None:
     with suppress(OSError, RuntimeError):
         home = folder()
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=home) as scratch:
-            draft = Path(scratch, "draft")
+        draft = home / f"{uuid4().hex}.draft"
+        try:
             draft.write_bytes(_seal(key, content) + content)
             draft.replace(home / f"{key}.kernel")
+        finally:
+            draft.unlink(missing_ok=True)
         for old in sorted(home.glob("*.kernel"), key=os.path.getmtime)[:-MOST_FILES]:
             old.unlink()
