@@ -6,12 +6,11 @@ from types import SimpleNamespace
 import pytest
 from sympy import Rational, S, Symbol, nan
 
-from symbp.explain import repair
-from symbp.explain.repair import diagnose
+from symbp.explain.repair import diagnose, repairer
 from symbp.explain.repair.retyping import respelt, retyped
 from symbp.explain.repair.trees import power
 from symbp.kernel import Proof
-from symbp.network import Claim, D, Index, Indicator, Network, Size, Sum, relu
+from symbp.network import Cases, Claim, D, Index, Indicator, Network, Size, Sum, relu
 from symbp.network.expressions import add
 from symbp.network.expressions import multiply as mul
 from symbp.networks import load
@@ -68,6 +67,13 @@ def watermelon_cases():
         (e, mul(slope, Sum(mul(g, s.w[j, h]), j)), "index", "$w_{jh}$ should be $w_{hj}$", None),
         (e, mul(slope, Sum(g, j)), "factor", "a factor $w_{hj}$ is missing inside the sum", None),
         (e, mul(b, back), "factor", "a factor $1 - b_{h}$ is missing", None),
+        (
+            e,
+            mul(b, add(ONE, b), Sum(mul(g, s.w[j, h]), j)),
+            "term sign",
+            "sign, and the indices are swapped",
+            None,
+        ),
         (e, back, "factor", "is missing", None),
         (e, mul(minus(1, power(b, 2)), back), "symbol", "$1 - b_{h}^{2}$ should be", None),
         (D(E, s.theta[j]), Sum(g, j), "extra sum", "no sum over $j$", "g_{j}"),
@@ -142,6 +148,15 @@ def other_cases():
     )
     jacobian = mul(s.p[j], minus(Indicator(j, "=", k), s.p[j]))
     yield s.net, Claim(D(s.p[j], s.z[k]), jacobian), "index", "$p_{j}$ should be $p_{k}$", None
+    yield s.net, Claim(D(s.p[j], s.z[k]), mul(s.p[j], minus(1, s.p[j]))), "other", "where $j$ is $k$", None
+    same, other = Indicator(j, "=", k), Indicator(j, "!=", k)
+    cases = Cases(other, mul(s.p[j], minus(1, s.p[j])), same, mul(MINUS, s.p[j], s.p[k]))
+    yield s.net, Claim(D(s.p[j], s.z[k]), cases), "order", "the two cases are swapped", None
+    sloped = mul(minus(s.p[j], s.y[j]), s.p[j], minus(1, s.p[j]))
+    yield s.net, Claim(D(s.L, s.z[j]), sloped), "factor", "$p_{j} (1 - p_{j})$ does not belong", None
+    i = x.indices[0]
+    traded = mul(D(s.L, s.z[i]), s.x[j])
+    yield s.net, Claim(D(s.L, s.W[j, i]), traded), "index", "have each other's index", None
     s = scope("tied")
     i, j = Index("i", s.n), Index("j", s.m)
     decoder = mul(minus(s.r[i], s.x[i]), s.h[j])
@@ -176,7 +191,7 @@ def test_matrices_are_spoken_of_as_wholes():
     claim = Claim(D(s.z[t, j], s.h[t - 1, l]), s.W[l, j], (j.range, l.range))
     found = diagnose(s.net, claim, matrix=True)
     assert (found.kind, found.repaired) == ("transpose", s.W[j, l])
-    assert "_{" not in found.words
+    assert found.words == "$W$ should not be transposed"
 
 
 def test_a_side_past_mending_is_derived_afresh():
@@ -189,7 +204,7 @@ def test_a_side_past_mending_is_derived_afresh():
 
 
 def test_numbers_alone_never_make_a_repair(monkeypatch):
-    monkeypatch.setattr(repair, "decide", lambda network, claim: None)
+    monkeypatch.setattr(repairer, "decide", lambda network, claim: None)
     net, claim, *_ = CASES[0]
     assert diagnose(net, claim).repaired is None
 

@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 
 from sympy import Add, Expr, Mul, Rational, S
 
 from symbp.explain.repair import index_edits, sum_edits, symbol_edits
 from symbp.explain.repair.editor import Editor
 from symbp.explain.repair.trees import Edit, Site, negated, unsigned
-from symbp.network import Binder, Entry, Indicator, Size, Sum
+from symbp.network import Binder, Cases, Entry, Indicator, Size, Sum
 
-# Each family of edits, and the nodes that it applies to.
-_FAMILIES: tuple[tuple[type, Callable[[Editor, Site], Iterator[Edit]]], ...] = (
+# A family of edits, after the nodes that it applies to.
+_Family = tuple[type, Callable[[Editor, Site], Iterator[Edit]]]
+_PAIRED: tuple[_Family, ...] = (
+    (Expr, sum_edits.missing_sums),
+    (Entry, index_edits.swapped_indices),
+    (Entry, index_edits.shifted_indices),
+    (Size, symbol_edits.other_sizes),
+    (Binder, sum_edits.limits),
+)
+_FAMILIES: tuple[_Family, ...] = (
     (Expr, sum_edits.missing_sums),
     (Sum, sum_edits.extra_sums),
     (Binder, sum_edits.limits),
@@ -24,8 +33,11 @@ _FAMILIES: tuple[tuple[type, Callable[[Editor, Site], Iterator[Edit]]], ...] = (
     (Size, symbol_edits.other_sizes),
     (Expr, symbol_edits.other_functions),
     (Indicator, symbol_edits.other_indicators),
+    (Cases, symbol_edits.swapped_cases),
     (Entry, symbol_edits.other_symbols),
+    (Entry, index_edits.traded_indices),
     (Entry, symbol_edits.exchanged),
+    (Mul, symbol_edits.dropped_together),
     (Add, symbol_edits.terms_regrouped),
     (Mul, symbol_edits.factors_regrouped),
     (Rational, symbol_edits.other_numbers),
@@ -45,8 +57,19 @@ def sign_edits(editor: Editor) -> Iterator[Edit]:
 
 
 def small_edits(editor: Editor) -> Iterator[Edit]:
-    for kind, family in _FAMILIES:
+    yield from _edits(editor, _FAMILIES)
+    yield from index_edits.renamed(editor)
+
+
+def paired_edits(editor: Editor) -> Iterator[Edit]:
+    """Two edits, of the few families that are small enough to be combined."""
+    for first in chain(sign_edits(editor), _edits(editor, _PAIRED)):
+        mended = editor.after(first)
+        yield from map(first.then, chain(sign_edits(mended), _edits(mended, _PAIRED)))
+
+
+def _edits(editor: Editor, families: Iterable[_Family]) -> Iterator[Edit]:
+    for kind, family in families:
         for site in editor.sites:
             if isinstance(site.node, kind):
                 yield from family(editor, site)
-    yield from index_edits.renamed(editor)

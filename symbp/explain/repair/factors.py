@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -11,10 +12,10 @@ from itertools import combinations_with_replacement, islice
 
 from sympy import Add, Expr, Mul, Pow, Rational, S
 
+from symbp.explain.repair.editor import Editor
 from symbp.explain.repair.probes import Probes, close
-from symbp.explain.repair.trees import Edit, Site, negated, power, sites, times, unsigned
-from symbp.explain.repair.vocabulary import Vocabulary
-from symbp.network import Apply, Claim, Derivative, Network, Sum
+from symbp.explain.repair.trees import Edit, Site, negated, power, times, unsigned
+from symbp.network import Apply, Derivative, Sum
 from symbp.network.expressions import add, free_indices, multiply
 
 Values = Sequence[float | None]
@@ -49,10 +50,9 @@ class _Factor:
 
 
 class Fitter:
-    def __init__(self, network: Network, claim: Claim, probes: Probes) -> None:
-        self.claim, self.probes = claim, probes
-        self.vocabulary = Vocabulary(network, claim)
-        self.sites = [site for site in sites(claim.right, claim.all_ranges()) if not site.under(Derivative)]
+    def __init__(self, editor: Editor, probes: Probes) -> None:
+        self.matrix, self.vocabulary, self.probes = editor.matrix, editor.vocabulary, probes
+        self.sites = [site for site in editor.sites if not site.under(Derivative)]
         self.terms = [
             site for site in self.sites if site.is_term and not (site.parent and site.node.is_number)
         ][:_MOST_SITES]
@@ -80,19 +80,18 @@ class Fitter:
 
     def mistaken_factors(self, length: int) -> Iterator[Edit]:
         for site in [s for s in self.sites if s.under(Mul) and not s.node.is_number][:_MOST_SITES]:
+            cancelling = {_inverse(other.node) for other in self.sites if other.parent is site.parent}
             for found in self.matches(self.needed(site, S.One), length):
                 new = multiply(*found)
-                if not found[0].is_Rational or found[0].is_Integer:
-                    yield Edit("symbol", "{0} should be {1}", (site.node, new), site.put(new), site.node)
+                if cancelling.isdisjoint(found) and (not found[0].is_Rational or found[0].is_Integer):
+                    yield Edit("symbol", "{0} should be {1}", (site.node, new), site.put(new))
 
     def lost_terms(self, length: int) -> Iterator[Edit]:
         for site in [s for s in self.sites if s.parent is None or isinstance(s.node, Add)][:_MOST_SITES]:
             for found in self.matches(self.needed(site, S.One, site.node), length):
                 term = multiply(*found)
                 words = "the term {0} is missing" + (" from {1}" if site.parent else "")
-                yield Edit(
-                    "missing term", words, (term, site.node), site.put(add(site.node, term)), site.culprit
-                )
+                yield Edit("missing term", words, (term, site.node), site.put(add(site.node, term)))
 
     def within_sums(self) -> Iterator[Edit]:
         """A factor that varies with a sum's index has no one value, so each is tried."""
@@ -103,7 +102,8 @@ class Fitter:
                     yield self.scaling(site, [factor])
 
     def scaling(self, site: Site, factors: Sequence[Expr]) -> Edit:
-        where = "" if site.parent is None else " inside the sum" if site.under(Sum) else " from {1}"
+        inside = " between the others" if self.matrix else " inside the sum"
+        where = "" if site.parent is None else inside if site.under(Sum) else " from {1}"
         factor = multiply(*factors)
         words = f"a factor {{0}} is missing{where}"
         if factor.is_Rational and abs(factor) < 1 and abs(factor.p) == 1:
@@ -111,9 +111,7 @@ class Fitter:
                 f"{'the right side' if site.parent is None else '{1}'} is too large by a factor {{0}}",
                 1 / factor,
             )
-        return Edit(
-            "factor", words, (factor, unsigned(site.node)), site.put(times(site.node, factors)), site.culprit
-        )
+        return Edit("factor", words, (factor, unsigned(site.node)), site.put(times(site.node, factors)))
 
     def needed(self, site: Site, unit: Expr, base: Expr = S.Zero) -> Values:
         """At each probe, the t for which `base + t * unit` here would mend the claim, were it linear in t."""
@@ -173,4 +171,9 @@ def _completed(values: Values, factors: list[_Factor]) -> list[Expr]:
     for factor in factors:
         values = _quotients(values, factor.values)
     number = _as_number(values)
-    return [] if number is None else [number] * (number != 1) + [factor.expr for factor in factors]
+    return (
+        []
+        if number is None
+        else [number] * (number != 1)
+        + [power(expr, count) for expr, count in Counter(f.expr for f in factors).items()]
+    )

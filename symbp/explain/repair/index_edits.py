@@ -8,12 +8,10 @@ from itertools import combinations
 from sympy import Expr, S
 
 from symbp.explain.repair.editor import SHOULD_BE, Editor
-from symbp.explain.repair.trees import (
-    Edit,
-    Site,
-)
+from symbp.explain.repair.trees import Edit, Site
 from symbp.network import Entry
 from symbp.network.expressions import entries, free_indices, substitute
+from symbp.render.matrix import axes_of, matrix_tex
 
 
 def _with_index(entry: Entry, position: int, index: Expr) -> Entry:
@@ -25,9 +23,26 @@ def swapped_indices(editor: Editor, site: Site) -> Iterator[Edit]:
     for m, n in combinations(range(len(entry.indices)), 2):
         new = _with_index(_with_index(entry, m, entry.indices[n]), n, entry.indices[m])
         if editor.matrix:
-            yield from editor.change(site, new, "transpose", "{0} is transposed the wrong way")
+            missing = _transposes(editor, site.put(new)) > _transposes(editor, editor.claim.right)
+            words = "{0} lacks a transpose" if missing else "{0} should not be transposed"
+            yield from editor.change(site, new, "transpose", words)
         else:
             yield from editor.change(site, new, "index", f"the indices are swapped: {SHOULD_BE}")
+
+
+def _transposes(editor: Editor, expr: Expr) -> int:
+    written = matrix_tex(editor.network, expr, axes_of(editor.network, editor.claim.left), editor.rows)
+    return (written or "").count(r"\top")
+
+
+def traded_indices(editor: Editor, site: Site) -> Iterator[Edit]:
+    """Two symbols with each other's index."""
+    for other, both in editor.later_entries(site) if not editor.matrix else ():
+        a, b = site.node, other.node
+        if a.indices and b.indices and a.indices[-1] != b.indices[-1]:
+            first, second = (_with_index(e, len(e.indices) - 1, f.indices[-1]) for e, f in ((a, b), (b, a)))
+            if editor.is_in_scope(first, site) and editor.is_in_scope(second, other):
+                yield Edit("index", "{0} and {1} have each other's index", (a, b), both(first, second))
 
 
 def shifted_indices(editor: Editor, site: Site) -> Iterator[Edit]:
@@ -48,11 +63,12 @@ def other_indices(editor: Editor, site: Site) -> Iterator[Edit]:
                 substitute(index, {part: new}, True) for new in (-part, *(r.index for r in site.scope))
             ]
         options += _computed_indices(editor, entry, n, site)
+        words = f"the index is wrong: {SHOULD_BE}"
+        if editor.matrix and not editor.vocabulary.is_label(entry, n):
+            words = "{0} enters the product at the wrong place"
         for option in dict.fromkeys(options):
             if option != index:
-                yield from editor.change(
-                    site, _with_index(entry, n, option), "index", f"the index is wrong: {SHOULD_BE}"
-                )
+                yield from editor.change(site, _with_index(entry, n, option), "index", words)
 
 
 def _computed_indices(editor: Editor, entry: Entry, position: int, site: Site) -> Iterator[Expr]:

@@ -29,7 +29,7 @@ class Probe:
     def value(self, expr: Expr) -> float | None:
         try:
             value = float(self.point.evaluate(expr, self.indices))
-        except (Undefined, SymbpError):
+        except (Undefined, SymbpError, RecursionError):
             return None
         return value if math.isfinite(value) else None
 

@@ -62,7 +62,7 @@ def retyped(written: str, before: str, after: str) -> Iterator[str]:
             for splice in sorted(chosen, reverse=True):
                 text = _glued(_glued(text[: splice.start], splice.text), text[splice.end :])
             if text.count(r"\left") == text.count(r"\right"):
-                yield " ".join(text.split())
+                yield re.sub(r"(?<!\\) (?=[_^}])", "", " ".join(text.split()))
 
 
 def _glued(a: str, b: str) -> str:

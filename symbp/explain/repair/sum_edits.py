@@ -9,11 +9,7 @@ from sympy import Expr, Mul, S
 
 from symbp.explain.notation import spare_letter
 from symbp.explain.repair.editor import Editor, index_names
-from symbp.explain.repair.trees import (
-    Edit,
-    Site,
-    sites,
-)
+from symbp.explain.repair.trees import Edit, Site, sites
 from symbp.network import Derivative, Entry, Index, Sum
 from symbp.network.expressions import entries, multiply, nodes, rebuild, substitute
 
@@ -30,7 +26,7 @@ def missing_sums(editor: Editor, site: Site) -> Iterator[Edit]:
             summed = site.node
             for r in reversed(chosen):
                 summed = _summed(summed, r.index, r.lo, r.hi)
-            yield Edit("missing sum", words, tuple(r.index for r in chosen), site.put(summed), site.culprit)
+            yield Edit("missing sum", words, tuple(r.index for r in chosen), site.put(summed))
 
 
 def hidden_sums(editor: Editor, site: Site) -> Iterator[Edit]:
@@ -55,13 +51,7 @@ def hidden_sums(editor: Editor, site: Site) -> Iterator[Edit]:
             words = "a sum over {0} is missing: only the term with {0} equal to {1} is counted"
             if editor.matrix:
                 words = "an entrywise product stands where a sum over a whole axis belongs"
-            yield Edit(
-                "missing sum",
-                words,
-                (new, r.index),
-                site.put(_summed(body, new, r.lo, r.hi)),
-                site.culprit,
-            )
+            yield Edit("missing sum", words, (new, r.index), site.put(_summed(body, new, r.lo, r.hi)))
 
 
 def extra_sums(editor: Editor, site: Site) -> Iterator[Edit]:

@@ -3,21 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import combinations
 
 from sympy import Add, Mul, Pow, S
 from sympy.core.function import Application
 
-from symbp.explain.repair.editor import SHOULD_BE, Editor, index_names
-from symbp.explain.repair.trees import (
-    Edit,
-    Site,
-    is_negative,
-    power,
-    scaled,
-    sites,
-    unsigned,
-)
-from symbp.network import Apply, Derivative, Each, Entry, Indicator, Sum
+from symbp.explain.repair.editor import SHOULD_BE, Editor
+from symbp.explain.repair.trees import Edit, Site, is_negative, power, scaled, unsigned
+from symbp.network import Apply, Cases, Derivative, Each, Entry, Indicator, Sum
 from symbp.network.expressions import add, free_indices, multiply, nodes, rebuild, substitute
 
 
@@ -93,7 +86,7 @@ def other_functions(editor: Editor, site: Site) -> Iterator[Edit]:
             spelt = call.arguments[0]
             for own, used in zip(free_indices(spelt), free_indices(*arguments), strict=False):
                 spelt = substitute(spelt, {own: used})
-            if index_names(spelt) <= {r.index.name for r in site.scope}:
+            if editor.is_in_scope(spelt, site):
                 yield from editor.change(site, Apply(call.name, slots, spelt), "symbol")
     yield from editor.change(site, arguments[0], "symbol")
 
@@ -122,16 +115,29 @@ def other_symbols(editor: Editor, site: Site) -> Iterator[Edit]:
 
 def exchanged(editor: Editor, site: Site) -> Iterator[Edit]:
     """Two symbols in each other's place; for matrices, a product in the wrong order."""
-    a = site.node
-    for n, other in enumerate(editor.sites):
-        b = other.node
-        if n > editor.sites.index(site) and isinstance(b, Entry) and b.name != a.name:
-            kept = [editor.network.quantities[e.name].labels for e in (a, b)]
-            if len(a.indices) - kept[0] != len(b.indices) - kept[1]:
-                continue
-            first = site.put(Entry(b.name, *b.indices[: kept[1]], *a.indices[kept[0] :]))
-            result = sites(first, ())[n].put(Entry(a.name, *a.indices[: kept[0]], *b.indices[kept[1] :]))
-            yield Edit("order", "{0} and {1} are in each other's place", (a, b), result)
+    for other, both in editor.later_entries(site):
+        a, b = site.node, other.node
+        m, n = (editor.network.quantities[entry.name].labels for entry in (a, b))
+        if len(a.indices) - m == len(b.indices) - n:
+            first = Entry(b.name, *b.indices[:n], *a.indices[m:])
+            second = Entry(a.name, *a.indices[:m], *b.indices[n:])
+            if editor.is_in_scope(first, site) and editor.is_in_scope(second, other):
+                yield Edit("order", "{0} and {1} are in each other's place", (a, b), both(first, second))
+
+
+def swapped_cases(editor: Editor, site: Site) -> Iterator[Edit]:
+    if len(site.node.branches) == 2:
+        first, a, second, b = site.node.args
+        yield from editor.change(site, Cases(first, b, second, a), "order", "the two cases are swapped")
+
+
+def dropped_together(editor: Editor, site: Site) -> Iterator[Edit]:
+    """A slope such as p (1 − p) is two factors."""
+    factors = site.node.args
+    for pair in combinations([n for n, factor in enumerate(factors) if not factor.is_number], 2):
+        kept = multiply(*(factor for n, factor in enumerate(factors) if n not in pair))
+        extra = multiply(*(factors[n] for n in pair))
+        yield from editor.change(site, kept, "factor", "the factor {0} does not belong", (extra,))
 
 
 def terms_regrouped(editor: Editor, site: Site) -> Iterator[Edit]:
@@ -144,11 +150,7 @@ def terms_regrouped(editor: Editor, site: Site) -> Iterator[Edit]:
             new = add(*before, multiply(*Mul.make_args(a), *Mul.make_args(factor)), *after[len(rest) - 1 :])
             sign = "subtracted" if is_negative(b) else "added"
             yield from editor.change(
-                site,
-                new,
-                "operator",
-                f"{{0}} should multiply {{1}}, not be {sign}",
-                (factor, unsigned(a)),
+                site, new, "operator", f"{{0}} should multiply {{1}}, not be {sign}", (factor, unsigned(a))
             )
     for n, term in enumerate(terms):
         factors, others = Mul.make_args(term), [*terms[:n], *terms[n + 1 :]]

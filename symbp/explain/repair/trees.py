@@ -25,7 +25,11 @@ class Edit:
     words: str
     parts: tuple[Expr, ...]
     result: Expr
-    culprit: Expr | None = None
+
+    def then(self, second: Edit) -> Edit:
+        """This edit, and a `second` one that was made of its result."""
+        words = second.words.format(*(f"{{{len(self.parts) + n}}}" for n in range(len(second.parts))))
+        return Edit(self.kind, f"{self.words}, and {words}", self.parts + second.parts, second.result)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +65,6 @@ class Site:
     def is_term(self) -> bool:
         """Whether a person would scale this as a whole: not a mere factor, base or variable."""
         return not self.under(Mul) and not self.under(Pow) and not self.under(Derivative)
-
-    @property
-    def culprit(self) -> Expr | None:
-        return self.node if self.parent else None
 
 
 def sites(expr: Expr, scope: Sequence[Range]) -> list[Site]:
@@ -140,6 +140,8 @@ def weight(expr: Basic) -> int:
 
 
 def power(base: Expr, exponent: Expr | int) -> Expr:
+    if isinstance(base, Pow) and base.exp.is_Rational and S(exponent).is_Integer:
+        base, exponent = base.base, base.exp * exponent
     return base if exponent == 1 else Pow(base, exponent, evaluate=bool(base.is_Rational and base != 0))
 
 

@@ -11,15 +11,7 @@ from symbp.network import Entry, Range, Sum
 from symbp.network.expressions import add, multiply, over
 from symbp.render.matrix import terms
 from symbp.render.matrix.names import whole_tex
-from symbp.render.matrix.shapes import (
-    SCALAR,
-    NoMatrixForm,
-    Shape,
-    inverted,
-    is_inverse,
-    squared,
-    uses,
-)
+from symbp.render.matrix.shapes import SCALAR, NoMatrixForm, Shape, inverted, is_inverse, squared, uses
 from symbp.render.matrix.terms import ONES, Level, Term
 
 if TYPE_CHECKING:

@@ -1,0 +1,162 @@
+"""The order in which repairs are tried, and the bounds on the work."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain, combinations, islice
+
+from sympy import Expr, Mul, Rational, S
+
+from symbp.errors import DefinitionError, SymbpError
+from symbp.explain.repair.editor import Editor
+from symbp.explain.repair.edits import paired_edits, sign_edits, small_edits
+from symbp.explain.repair.factors import Fitter
+from symbp.explain.repair.forms import short_form, with_term
+from symbp.explain.repair.paths import forgotten_paths
+from symbp.explain.repair.probes import Probes, close
+from symbp.explain.repair.trees import Edit, differing, flattened, is_name, scaled, times, weight
+from symbp.kernel import Proof
+from symbp.network import Claim, Derivative, Indicator, Network
+from symbp.network.expressions import add, free_indices, multiply
+from symbp.verdicts import decide
+
+# The work of one diagnosis, whatever the size of the claim.
+MOST_EDITS, MOST_NODES, MOST_PROOFS = 2500, 120_000, 8
+_SHORT = 40  # nodes of a formula that can stand in a sentence
+_SECOND_FACTORS = (S.NegativeOne, S(2), Rational(1, 2))
+
+
+class Repairer:
+    def __init__(self, network: Network, claim: Claim, matrix: bool, rows: bool) -> None:
+        self.network, self.claim, self.matrix = network, claim, matrix
+        self.probes = Probes(network, claim)
+        self.editor = Editor(network, claim, matrix, rows)
+        self.is_arithmetic = self.probes.tell_apart and claim.left.is_number and claim.right.is_number
+        self.proofs = 0
+
+    def repair(self) -> Edit | None:
+        """The first likely edit that is proved."""
+        with suppress(DefinitionError):  # a derivative that symbp does not take costs only the repair
+            return next(filter(self.is_proved, self.likely()), None)
+        return None
+
+    def likely(self) -> Iterator[Edit]:
+        """Edits that agree with the left side at every probe, and then a right side derived afresh."""
+        if self.is_arithmetic:
+            return
+        if self.probes.tell_apart and not any(self.probes.targets):
+            # Many a nonsensical edit makes a side 0.
+            yield from (edit for edit in sign_edits(self.editor) if self.probes.agree(edit.result))
+            yield Edit("other", "the left side is {0}", (S.Zero,), S.Zero)
+        if self.probes.tell_apart and self.claim.right != 0:
+            for edit in self.sifted():
+                if self.proofs >= MOST_PROOFS:
+                    break
+                yield edit
+        yield from self.afresh()
+
+    def sifted(self) -> Iterator[Edit]:
+        network, claim, probes = self.network, self.claim, self.probes
+        editor, fitter = self.editor, Fitter(self.editor, probes)
+        budget = min(MOST_EDITS, MOST_NODES // weight(claim.right))
+        stages = (
+            sign_edits(editor),
+            fitter.numbers(),
+            small_edits(editor),
+            forgotten_paths(network, claim, probes),
+            fitter.edits(),
+        )
+        seen, near = {claim.left, claim.right}, []
+        for edit in chain.from_iterable(islice(stage, budget) for stage in stages):
+            if edit.result in seen or self.is_circular(edit.result):
+                continue
+            seen.add(edit.result)
+            if (value := probes.first(edit.result)) is None:
+                continue
+            if close(value, probes.targets[0]):
+                if probes.agree(edit.result):
+                    yield edit
+            else:
+                near += [(edit, f) for f in _SECOND_FACTORS if close(value * float(f), probes.targets[0])]
+        # Two faults at once: an edit that leaves only a sign or a factor 2 wrong, or two of the plainest.
+        seconds = (edit.then(_rescaled(edit.result, factor)) for edit, factor in near)
+        yield from (
+            edit for edit in chain(seconds, islice(paired_edits(editor), budget)) if probes.agree(edit.result)
+        )
+
+    def afresh(self) -> Iterator[Edit]:
+        network, claim = self.network, self.claim
+        whole = short_form(network, claim, claim.left)
+        # In the middle of a chain the left side is itself a formula, and no repair should be longer.
+        longest = 1.25 * min(
+            weight(side) for side in (whole, claim.left) if side is whole or not is_name(side)
+        )
+        if self.probes.tell_apart and claim.right != 0:
+            rest = short_form(network, claim, add(claim.left, scaled(claim.right, S.NegativeOne)))
+            result = with_term(network, claim, rest)
+            # A term that only cancels what the author wrote would make a longer side than a fresh one.
+            if max(weight(result), weight(rest)) <= longest and not self.is_circular(result):
+                yield Edit("missing term", "the term {0} is missing", (rest,), result)
+        evaluates = claim.left.has(Derivative) and not claim.right.has(Derivative)
+        if whole != claim.left and (evaluates or weight(whole) <= longest):
+            yield self.compared(flattened(whole))
+
+    def compared(self, whole: Expr) -> Edit:
+        """A fresh right side, and how the author's differs from it if the two have parts in common."""
+        right = self.claim.right
+        lost = list((Counter(Mul.make_args(whole)) - Counter(Mul.make_args(right))).elements())
+        if len(lost) + len(Mul.make_args(right)) == len(Mul.make_args(whole)) and lost:
+            return Edit("factor", "a factor {0} is missing", (multiply(*lost),), times(right, lost))
+        plain = self.unexplained()
+        ours, theirs = differing(whole, right)
+        if not plain.parts and theirs != right and max(weight(ours), weight(theirs)) < _SHORT:
+            return Edit("other", "{0} should be {1}", (theirs, ours), whole)
+        return replace(plain, result=whole)
+
+    def is_circular(self, result: Expr) -> bool:
+        """A right side that names the left one may be true, but is no help."""
+        left = self.claim.left
+        return is_name(left) and result.has(left) and not self.claim.right.has(left)
+
+    def unexplained(self) -> Edit:
+        left, right = self.claim.left, self.claim.right
+        if self.is_arithmetic:
+            return Edit("other", f"the left side comes to {self.probes.targets[0]:.10g}", (), right)
+        known = {index.name for index in free_indices(left, *self.claim.conditions)}
+        stray = [index for index in free_indices(right) if index.name not in known]
+        if stray and not self.matrix:
+            return Edit(
+                "index", "the right side depends on {0}, and the left side does not", (stray[0],), right
+            )
+        if case := self.special_case():
+            return Edit("other", "this holds where {0} is {1}, but not in general", case, right)
+        ours, theirs = differing(flattened(left), right)
+        if theirs != right and max(weight(ours), weight(theirs)) < _SHORT:
+            return Edit("other", "{0} is not equal to {1}", (theirs, ours), right)
+        return Edit("other", "the two sides differ", (), right)
+
+    def special_case(self) -> tuple[Expr, Expr] | None:
+        """Two indices whose being equal makes the claim true, as when a diagonal entry stands for all."""
+        ranges = self.claim.all_ranges() if self.probes.tell_apart and not self.matrix else []
+        for a, b in islice(((a, b) for a, b in combinations(ranges, 2) if (a.lo, a.hi) == (b.lo, b.hi)), 3):
+            conditions = (*self.claim.conditions, Indicator(a.index, "=", b.index))
+            if self.holds(replace(self.claim, conditions=conditions)):
+                return a.index, b.index
+        return None
+
+    def is_proved(self, edit: Edit) -> bool:
+        self.proofs += 1
+        return self.holds(replace(self.claim, right=edit.result))
+
+    def holds(self, claim: Claim) -> bool:
+        with suppress(SymbpError):  # an edit may be ill formed
+            return isinstance(decide(self.network, claim), Proof)
+        return False
+
+
+def _rescaled(expr: Expr, factor: Expr) -> Edit:
+    words = "the sign is wrong" if factor == -1 else "a factor {0} is missing"
+    return Edit("factor", words, (factor,), scaled(expr, factor))
