@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 from sympy import Expr, S, Symbol
 
-from symbp.explain.backward import backward_pass
 from symbp.explain.chains import Chain, required, those_proved
 from symbp.explain.formulas import BackwardPass
 from symbp.explain.notation import symbols_in_use, template
@@ -30,13 +29,14 @@ class Derivation:
     gradients: tuple[Step, ...] = ()
 
 
-def derive(network: Network, brief: bool = False, matrix: bool = False) -> Derivation:
+def derive(backward: BackwardPass, brief: bool = False, matrix: bool = False) -> Derivation:
     """With `brief`, only the results, and only the updates that the network itself states."""
-    backward = backward_pass(network)
     teacher, order = Teacher(backward, matrix), _last_first(backward)
     extended = backward.network.copy()
     parameters = [name for name in order if extended.quantities[name].role == "parameter"]
-    steps = {n: _update(extended, n) for n in parameters if not brief or f"Δ{n}" in network.quantities}
+    steps = {
+        n: _update(extended, n) for n in parameters if not brief or f"Δ{n}" in backward.network.quantities
+    }
     updates = {name: _update_chains(teacher, extended, name, step) for name, step in steps.items()}
     derivation = Derivation(extended, backward.incoming, results_of(teacher), updates)
     if brief:

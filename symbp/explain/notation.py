@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, count
 
@@ -27,7 +28,8 @@ _SYMBOLS = {
 }
 _ACCENTS = {"hat": "hat", "bar": "bar", "tilde": "tilde", "\u0302": "hat", "\u0304": "bar", "\u0303": "tilde"}
 _ESCAPES = {
-    **{c: "\\" + c for c in "#$%&_{}"},
+    **{c: "\\" + c for c in "$%&_{}"},
+    "#": r"\#{}",  # the braces keep it from being a template's #1
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
     "~": r"\textasciitilde{}",
@@ -97,6 +99,18 @@ def template(quantity: Quantity) -> str:
     return quantity.tex or default_template(quantity.name, len(quantity.ranges), quantity.labels)
 
 
+def told_apart(network: Network) -> Network:
+    """A copy in which names with the same default template, such as `W1` and `W_1`, are written differently."""
+    result, seen = network.copy(), {quantity.tex for quantity in network.quantities.values()}
+    for quantity in network.quantities.values():
+        if quantity.tex is None:
+            if template(quantity) in seen:
+                scripts = default_template("x", len(quantity.ranges), quantity.labels)[1:]
+                result.put(replace(quantity, tex=rf"\text{{{escape(quantity.name)}}}{scripts}"))
+            seen.add(template(quantity))
+    return result
+
+
 def fill(pattern: str, indices: Sequence[str]) -> str:
     """A template at some indices. Neighbours get commas unless each is one symbol."""
 
@@ -106,7 +120,7 @@ def fill(pattern: str, indices: Sequence[str]) -> str:
         text = ("," if not simple else " " if any("\\" in part for part in parts) else "").join(parts)
         return f"{match[1]}{{{text}}}" if match[1] else text
 
-    return re.sub(r"([_^]?)(?<!\\)((?:#\d)+)", run, pattern)
+    return re.sub(r"([_^]?)((?:#\d)+)", run, pattern)
 
 
 def symbols_in_use(network: Network) -> set[str]:

@@ -7,14 +7,16 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import product
 
-from sympy import Add, Basic, Expr, Mul, Pow, S, exp
+from sympy import Add, Basic, Expr, Mul, Pow, S, erf, exp, tanh
 
-from symbp.explain.algebra import Algebra, expression
+from symbp.explain.algebra import Algebra, cost, expression
 from symbp.explain.notation import default_template, symbols_in_use, template
 from symbp.explain.proving import holds
 from symbp.explain.scopes import bare
 from symbp.network import Apply, Binder, Cases, Each, Entry, Indicator, Network, Quantity, Range, Sum
 from symbp.network.expressions import entries, free_indices, multiply, nodes, rebuild, substitute
+
+MAX_ARGUMENT_COST = 5
 
 
 def unused_name(network: Network, name: str) -> str:
@@ -42,14 +44,32 @@ def is_black_box(network: Network, expr: Basic | None) -> bool:
     return expr.name not in network.functions or any(isinstance(a, Each) for a in expr.arguments)
 
 
+def with_a_loss(network: Network) -> Network:
+    """A network that states no loss is a layer: its loss is any function of its output, or of all that it ends in."""
+    graph = network.graph
+    forward = [q.name for q in network.with_role("defined") if q.name not in graph.backward]
+    ends = [
+        name
+        for name in forward
+        if all(graph.reaches(r, name) or r in graph.backward for r in graph.readers[name])
+    ]
+    if network.loss_name is not None or not ends:
+        return network
+    result = network.copy()
+    tex = r"\mathcal{L}" if "L" in symbols_in_use(network) else "L"
+    outputs = [network.output_name] if network.output_name else ends
+    result.loss(unused_name(network, "L"), of=[network[name] for name in outputs], tex=tex)
+    return result
+
+
 def staged(network: Network, loss: str) -> Network:
     """The same forward pass, with a name for each layer, mean, norm or softmax inside a larger definition.
 
     The kernel proves each shortened definition equal to the one that it replaces.
     """
     result = network.copy()
-    hidden = network.graph.ancestors(loss)
-    several = sum(q.body.has(Sum) for q in network.with_role("defined") if q.name in hidden) > 1
+    calls = (q.body.atoms(Apply, exp, tanh) for q in network.with_role("defined"))
+    several = sum(any(call.has(Sum) for call in found) for found in calls) > 1
     for name in network.graph.order:
         quantity = network.quantities[name]
         if quantity.body is not None and network.graph.reaches(name, loss):
@@ -110,6 +130,14 @@ class _Stage:
         """A matrix product that goes into something nonlinear, or a mean that is taken off each entry."""
         if isinstance(whole, Add):
             return part.has(Sum) and len(free_indices(part)) < len(free_indices(whole))
+        if not part.has(Entry):
+            return False
+        if (
+            isinstance(whole, Apply | exp | tanh | erf)
+            and whole is not self.body
+            and cost(part) > MAX_ARGUMENT_COST
+        ):
+            return True  # it would be written out again in the function's derivative
         gated = not isinstance(whole, Mul) or sum(arg.has(Entry) for arg in whole.args) > 1
         return gated and self._is_layer(part)
 

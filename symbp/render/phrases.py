@@ -17,6 +17,10 @@ PHRASES = {
     "size": ("Width {symbol}", "宽度 {symbol}"),
     "item": ("{what}.", "{what}。"),
     "item over": ("{what}, for {ranges}.", "{what}，其中 {ranges}。"),
+    "no matrix form": (
+        "This network has no natural matrix form, so it is written with indices.",
+        "这个网络没有自然的矩阵形式，下面按分量书写。",
+    ),
     "columns": ("Vectors are columns, and functions act entry by entry.", "向量均为列向量，函数逐元素作用。"),
     "rows": ("Vectors are rows, and functions act entry by entry.", "向量均为行向量，函数逐元素作用。"),
     "holds": ("We assume that {fact}.", "假设 {fact}。"),

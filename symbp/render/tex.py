@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -81,6 +82,11 @@ def _is_complement(bracketed: Expr, factor: Expr) -> bool:
     """Whether `bracketed` is 1 − factor."""
     terms = bracketed.args if isinstance(bracketed, Add) else ()
     return len(terms) == 2 and S.One in terms and any(t.args == (S.NegativeOne, factor) for t in terms)
+
+
+def _is_decimal(number: Rational) -> bool:
+    """Whether a fraction was typed as a decimal, as 0.044715 is. It must print exactly."""
+    return bool(number.q >= 100 and number.q % 5 == 0 and 10**12 % number.q == 0 and abs(number.p) < 10**12)
 
 
 def _tall(factor: Expr) -> bool:
@@ -191,6 +197,8 @@ class TexPrinter(LatexPrinter):
         return join_signed(self.signed_terms(expr))
 
     def _print_Rational(self, expr: Rational) -> str:
+        if _is_decimal(expr):
+            return f"{Decimal(expr.p) / expr.q:f}"
         return str(expr.p) if expr.q == 1 else rf"{'-' * (expr.p < 0)}\frac{{{abs(expr.p)}}}{{{expr.q}}}"
 
     def _print_Mul(self, expr: Expr) -> str:
@@ -198,7 +206,10 @@ class TexPrinter(LatexPrinter):
         below: list[Expr] = []
         top, bottom = 1, 1
         for factor in self.ordered_factors(expr):
-            if factor.is_Rational:
+            if factor.is_Rational and _is_decimal(factor):
+                above.append(abs(factor))
+                top *= -1 if factor < 0 else 1
+            elif factor.is_Rational:
                 top, bottom = top * factor.p, bottom * factor.q
             elif isinstance(factor, Pow) and factor.exp.is_Rational and factor.exp < 0:
                 below += (

@@ -5,12 +5,15 @@ from __future__ import annotations
 from pathlib import Path
 
 from symbp.errors import InputError
-from symbp.explain import BackwardPass
+from symbp.explain import BackwardPass, backward_pass
 from symbp.explain.derivation import derive, results_of
+from symbp.explain.notation import told_apart
+from symbp.explain.staging import with_a_loss
 from symbp.explain.steps import Teacher
 from symbp.network import Network
 from symbp.networks import load
 from symbp.render.derivation.composer import Composer
+from symbp.render.derivation.notation import has_matrix_form
 from symbp.render.derivation.writers import Markdown, to_markdown, to_tex
 from symbp.render.phrases import LANGUAGES
 
@@ -32,9 +35,15 @@ def latex(
     for option, value, allowed in (("format", format, FORMATS), ("lang", lang, LANGUAGES)):
         if value not in allowed:
             raise InputError(f"{option} is one of {', '.join(allowed)}, not {value!r}")
-    derivation = derive(load(network), brief, matrix)
-    composer = Composer(derivation.network, lang, matrix)
-    document = composer.brief(derivation) if brief else composer.full(derivation)
+    backward = backward_pass(with_a_loss(told_apart(load(network))))
+    raised = matrix and has_matrix_form(backward.network)
+    derivation = derive(backward, brief, raised)
+    composer = Composer(derivation.network, lang, raised)
+    document = (
+        composer.brief(derivation)
+        if brief
+        else composer.full(derivation, no_matrix_form=matrix and not raised)
+    )
     if format == "html":
         from symbp.render.derivation.html import to_html
 

@@ -74,8 +74,9 @@ class Composer:
 
     # Documents.
 
-    def full(self, derivation: Derivation) -> Document:
-        blocks = [*self._symbols(derivation), *self._forward_pass(derivation)]
+    def full(self, derivation: Derivation, no_matrix_form: bool = False) -> Document:
+        blocks: list[Block] = [Paragraph(self.say("no matrix form"))] * no_matrix_form
+        blocks += [*self._symbols(derivation), *self._forward_pass(derivation)]
         if derivation.incoming or derivation.hidden:
             blocks.append(Heading(1, self.say("hidden")))
         if derivation.incoming:
@@ -204,10 +205,7 @@ class Composer:
 
     def _givens(self, derivation: Derivation) -> Iterator[str]:
         """What a reader of the results alone would lack, as formulas."""
-        for quantity in self._free(derivation):
-            symbol, spans = self.notation.declared(quantity)
-            if r"\in" in symbol:
-                yield symbol
+        yield from filter(None, map(self.notation.shape, self._free(derivation)))
         yield from map(self.notation.fact, self.network.assumptions)
         defined = [q for q in self.forward if q.body is not None]
         defined += [

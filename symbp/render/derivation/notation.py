@@ -16,8 +16,17 @@ from symbp.render.matrix import axes_of, capitalised, matrix_tex, prefers_rows, 
 from symbp.render.tex import TexPrinter
 
 
+def has_matrix_form(network: Network) -> bool:
+    """Whether the whole forward pass can be written in matrices; a convolution cannot."""
+    notation = Notation(network, matrix=True)
+    forward = [
+        q for q in network.with_role("defined") if network.graph.reaches(q.name, str(network.loss_name))
+    ]
+    return all(notation.raised(Chain((q.entry, stepping_part(q)[0]))) for q in forward)
+
+
 class Notation:
-    """With `matrix`, an equation that has no matrix form, such as a convolution, keeps its indices."""
+    """With `matrix`, an equation that has no matrix form keeps its indices."""
 
     def __init__(self, network: Network, matrix: bool) -> None:
         self.network, self.matrix = capitalised(network) if matrix else network, matrix
@@ -33,15 +42,20 @@ class Notation:
         index, lo, hi = map(self.printer.show, (r.index, r.lo, r.hi))
         return rf"{index} = {lo}, \dots, {hi}"
 
+    def shape(self, quantity: Quantity) -> str | None:
+        """`W ∈ ℝ^{m×n}`, unless the indices start elsewhere than at 1."""
+        axes = quantity.ranges[quantity.labels :]
+        if quantity.role == "size" or any(r.lo != 1 for r in axes) or not (axes or self.matrix):
+            return None
+        row = ["1"] if self.matrix and self.rows and len(axes) == 1 else []
+        lengths = r" \times ".join(row + [self.printer.show(r.hi) for r in axes])
+        return rf"{self.whole(quantity.name)} \in \mathbb{{R}}" + (f"^{{{lengths}}}" if axes else "")
+
     def declared(self, quantity: Quantity) -> tuple[str, list[str]]:
         """A symbol with its shape or its indices, and the ranges that remain to be told."""
-        axes = quantity.ranges[quantity.labels :]
-        if not self.matrix or not axes or any(r.lo != 1 for r in axes):
-            return self.printer.show(quantity.entry), [self.span(r) for r in quantity.ranges]
-        lengths = [self.printer.show(r.hi) for r in axes]
-        shape = r" \times ".join(["1"] * (self.rows and len(axes) == 1) + lengths)
-        labels = quantity.ranges[: quantity.labels]
-        return rf"{self.whole(quantity.name)} \in \mathbb{{R}}^{{{shape}}}", [self.span(r) for r in labels]
+        shape = self.shape(quantity) if self.matrix else None
+        told = quantity.ranges[: quantity.labels] if shape else quantity.ranges
+        return shape or self.printer.show(quantity.entry), [self.span(r) for r in told]
 
     def fact(self, assumption: Assumption) -> str:
         """An assumption as a formula."""
