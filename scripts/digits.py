@@ -43,7 +43,7 @@ def main() -> None:
             accuracy.append(100 * np.mean(trainer.predict(X_held).argmax(1) == y_held))
         seconds = time.perf_counter() - start
         print(
-            f"{name:15} loss {trainer.loss(X, Y):.4f}   held-out accuracy {accuracy[-1]:.1f}%   {seconds:.1f} s"
+            f"{name:15} loss {trainer.loss(X, Y):.4f}  held-out accuracy {accuracy[-1]:.1f}%  {seconds:.1f} s"
         )
         trainer.plot_loss(left, label=f"{name}, rate {settings['learning_rate']:g}")
         right.plot(marks, accuracy)

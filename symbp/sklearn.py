@@ -1,4 +1,4 @@
-"""scikit-learn estimators that train a perceptron with proved gradients. They need the extra `symbp[sklearn]`."""
+"""scikit-learn estimators that train a perceptron with proved gradients. They need `symbp[sklearn]`."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ class _Estimator(BaseEstimator):
         batch_size: int | None = 32,
         epochs: int = 200,
         momentum: float = 0.9,
-        weight_decay: float = 1e-4,
+        weight_decay: float = 1e-3,
         scale: bool = True,
         shuffle: bool = True,
         early_stopping: bool = False,
@@ -68,7 +68,9 @@ class _Estimator(BaseEstimator):
         backend: str = "auto",
         random_state: Any = None,
     ) -> None:
-        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+        for name, value in list(locals().items()):
+            if name != "self":
+                setattr(self, name, value)
 
     def _trainer(self) -> Trainer:
         settings = {name: value for name, value in self.get_params(deep=False).items() if name not in _OWN}

@@ -109,6 +109,12 @@ def entropy_bonus():
     return net
 
 
+def weighted_average():
+    net, z, y, j = affine("weighted average")
+    e = net.define("e", exp(-(z**2)))
+    return squared(net, net.output("o", net.parameter("v", j, j.renamed("k")) @ e / e.sum()), y)
+
+
 def class_index():
     net = Network("class index")
     i, j = (Index(index, size) for index, size in zip("ij", net.sizes("n m"), strict=True))
@@ -209,7 +215,7 @@ def two_inputs():
 def oddments():
     net, z, y, j = affine("oddments")
     k = j.renamed("k")
-    running = net.define("r", j, Sum(z[k] / k, k, 1, j))
+    running = net.define("r", j, Sum(z[k] * k, k, 1, j))
     leaky = net.define("a", j, Cases(Indicator(running[j], ">", 0), running[j], 1, running[j] / 5))
     smooth = net.define("g", j, leaky[j] * (1 + sympy.erf(leaky[j] / sqrt(2))) / 2 + abs(z[j]) ** 3)
     out = net.output("o", diag(z) @ smooth)
@@ -244,6 +250,7 @@ SATURATING = {
         "ratio", lambda u: exp(u) / (1 + exp(u)), lambda z, p: 1 / (1 + exp(z))
     ),
     "margin": margin,
+    "weighted average": weighted_average,
     "softmax in steps": softmax_in_steps,
     "log-sum-exp": log_sum_exp,
     "log-softmax": log_softmax,

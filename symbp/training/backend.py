@@ -44,10 +44,10 @@ class Backend(Protocol):
         `velocities` has an array for each parameter, or none at all if the momentum is 0.
 
         Returns the sum of the samples' losses in each pass, each taken just before its batch's update. After
-        a pass whose sum is not finite a back end may stop, leaving NaN for the rest; it neither raises nor warns.
+        a pass whose sum is not finite a back end may stop, and leave NaN for the rest; it raises nothing.
 
-        The trainer keeps calls short (many small epochs, or a whole number of batches of a large one), so that
-        it can stop on Ctrl-C. It also keeps the copies to fall back on, and checks that parameters stay finite.
+        The trainer keeps calls short (many small epochs, or some whole batches of a large one), so that it
+        can stop on Ctrl-C. It also keeps the copies to fall back on, and checks that parameters stay finite.
         """
 
     def predict(self, arrays: Arrays) -> Floats:

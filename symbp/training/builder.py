@@ -1,7 +1,7 @@
 """From formulas over whole arrays to steps, each made once.
 
-Here an axis is an `Index` whose `hi` is its length, an array is an `Entry` at its axes, and a `Sum` over an axis
-is still to be computed, so that the order of its products can be chosen when all its factors are known.
+Here an axis is an `Index` whose `hi` is its length, an array is an `Entry` at its axes, and a `Sum` over an
+axis is still to be computed, so that the order of its products can be chosen once all its factors are known.
 """
 
 from __future__ import annotations
@@ -44,7 +44,7 @@ def is_temporary(name: str) -> bool:
 
 
 class Builder:
-    """The steps so far. `order` lists the axes of the equation in hand, which new arrays keep in that order."""
+    """The steps so far. `order` lists the axes of the equation in hand, in the order for new arrays."""
 
     def __init__(self, inputs: Iterable[str]) -> None:
         self.steps: list[Step] = []
@@ -115,10 +115,9 @@ class Builder:
         return self._once([axis], ["count"], Count)
 
     def gather(self, source: str, positions: Sequence[Expr]) -> Entry:
+        held = [self._loop_axis] if self._loop_axis is not None and source in self._looped else []
         used = [axis for position in positions for axis in self._sorted(axes_of(position))]
-        axes = list(
-            dict.fromkeys(used + [self._loop_axis] * (source in self._looped))
-        )  # in the source's order
+        axes = list(dict.fromkeys(used + held))  # in the source's order
         plain = tuple(p.xreplace({axis: Symbol(axis.name) for axis in axes}) for p in positions)
         return self._once(axes, ["gather", source, *positions], lambda out: Gather(out, source, plain))
 
@@ -135,7 +134,7 @@ class Builder:
     # Formulas.
 
     def value(self, expr: Expr) -> Expr:
-        """A constant, or a constant times one array. Each operation gets a step; `tidying` fuses them again."""
+        """A constant, or a constant times one array. Each operation gets a step, for `tidying` to fuse."""
         if isinstance(expr, Entry) or not (entries(expr) or isinstance(expr, Binder)):
             return expr
         if isinstance(expr, Sum):

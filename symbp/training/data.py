@@ -63,7 +63,7 @@ def floats(value: Any, what: str, dtype: np.dtype[Any]) -> Floats:
     """A finite array as back ends take it."""
     given = numbers(value, what)
     with np.errstate(all="ignore"):
-        array: Floats = np.require(given, dtype, "CAE")
+        array: Floats = np.require(given, dtype, ["C", "A", "E"])
         flat = array.reshape(-1)
         # One pass at the speed of memory; only if that overflows are the numbers looked at one by one.
         if not np.isfinite(flat.dot(flat)):
@@ -113,6 +113,22 @@ def read(plan: Plan, X: Any, Y: Any, dtype: np.dtype[Any] | None = None, targets
         counts = " and ".join(f"{what} has {len(arrays[name])}" for name, (what, _) in given.items())
         raise DataError(f"the numbers of samples differ: {counts}")
     return Data(arrays, whole, flat)
+
+
+def column_names(frame: Any) -> list[str]:
+    """Those of a data frame; none for an array, or for a frame whose columns are only numbered."""
+    names = list(getattr(frame, "columns", ()))
+    return names if all(isinstance(name, str) for name in names) and len(set(names)) == len(names) else []
+
+
+def in_fitted_order(frame: Any, fitted: list[str], what: str) -> Any:
+    """A data frame with its columns as they were in the fit, since weights know them only by position."""
+    names = column_names(frame)
+    if not (names and fitted) or names == fitted:
+        return frame
+    if missing := [name for name in fitted if name not in names]:
+        raise DataError(f"{what} lacks the column {missing[0]!r}, which it had in the fit")
+    return frame[fitted]
 
 
 def spell(plan: Plan, name: str) -> str:
@@ -186,6 +202,5 @@ def _check(assumption: Assumption, array: Floats, sampled: bool) -> None:
         if bad.any():
             place = tuple(np.argwhere(bad)[0])
             subject = f"in sample {start + place[0]} it" if sampled else "it"
-            raise DataError(
-                f"the gradients were proved given that {assumption}, but {subject} {verb} {found[place]:g}{hint}"
-            )
+            fact = f"{subject} {verb} {found[place]:.7g}"
+            raise DataError(f"the gradients were proved given that {assumption}, but {fact}{hint}")

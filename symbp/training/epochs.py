@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from symbp.errors import DivergenceError
 from symbp.training.backend import Arrays, Backend, Descent, Floats, Rows
-from symbp.training.plan import BATCH, Contract, Loop, Plan, length_at, operations, reduced_axes
+from symbp.training.compiled.work import work
+from symbp.training.plan import BATCH, Plan
 
 _SHUFFLED_AT_ONCE = 1 << 16
 _BLOW_UP = 1e12  # a loss this many times the first has diverged, though it is still a number
@@ -36,25 +37,17 @@ class Watch:
 
 
 def samples_per_call(plan: Plan, sizes: Mapping[str, int], batch: int, compiled: bool) -> int:
-    """Whole batches that take about 0.1 s. Counted and not timed, so that a fit always gives the same bits."""
+    """Whole batches that take about 0.1 s. Counted, not timed, so that a fit always gives the same bits."""
     sizes = {**sizes, BATCH.name: batch}
     seconds = 2e-9 * sum(prod(plan.shape(name, sizes)) for name in plan.parameters)
-    for step in plan.training_steps:
-        for part in operations([step]):
-            seconds += (
-                (not compiled) * 1e-6 * (length_at(step.length, sizes) if isinstance(step, Loop) else 1)
-            )
-            written = prod(plan.shape(part.out.name, sizes))
-            seconds += 2e-9 * written
-            if isinstance(part, Contract):
-                lengths = dict(zip(part.left.axes, plan.shape(part.left.name, sizes), strict=True))
-                seconds += 1e-10 * written * prod(lengths[axis] for axis in reduced_axes(part))
+    for part in work(plan, plan.training_steps, sizes):
+        seconds += 1e-6 * part.calls * (not compiled) + 2e-9 * part.written + 1e-10 * part.products
     return batch * max(1, int((0.6 if compiled else 0.1) / seconds))
 
 
 @dataclass
 class Run:
-    """`last` is always a whole epoch's state, whenever Ctrl-C comes; `best` is the one of least validation loss."""
+    """`last` is a whole epoch's state, whenever Ctrl-C comes; `best` has the least validation loss."""
 
     backend: Backend
     data: Arrays
@@ -81,7 +74,8 @@ class Run:
             self._check(losses, parameters)
             self.losses += losses.tolist()
             if self.watch:
-                self.validation.append(self.watch.loss(arrays))
+                loss = self.watch.loss(arrays)
+                self.validation.append(np.inf if np.isnan(loss) else loss)
             state = Checkpoint(parameters, velocities, done + len(losses))
             if state.epochs < count:
                 state = replace(state, parameters=_copies(parameters), velocities=_copies(velocities))

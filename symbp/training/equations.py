@@ -29,8 +29,8 @@ class Equation:
 
 @dataclass(frozen=True)
 class Equations:
-    """`given` has no equations: data, parameters, constants, and what an abstract loss hands down (as targets,
-    whose bodies say what they mean).
+    """`given` has no equations: data, parameters, constants, and what an abstract loss hands down (as
+    targets, whose bodies say what they mean).
 
     Each of `gradients` is named after its variable. `loss` is None if it is abstract.
     `origin` has the equations as they were before any rewrite.
@@ -48,6 +48,8 @@ class Equations:
 
 def proved_equations(network: Network) -> Equations:
     """Raises `UnprovedError` rather than return a formula that the kernel has not proved."""
+    if reserved := [name for name in (*network.quantities, *network.size_names) if name.startswith("#")]:
+        raise DefinitionError(f"a name that starts with # is kept for a plan's own arrays: {reserved[0]}")
     passed = backward_pass(network)
     network, graph = passed.network, passed.network.graph
     assert network.loss_name is not None

@@ -1,4 +1,4 @@
-"""Starting values, chosen by what each parameter does in the plan: a weight, a bias, a gain, a centre or a width."""
+"""Starting values, by what each parameter is in the plan: a weight, a bias, a gain, a centre or a width."""
 
 from __future__ import annotations
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from math import isfinite, prod
 from typing import Any
@@ -115,7 +115,9 @@ class NumpyBackend:
                     break
         return losses
 
-    def _stepper(self, arrays: Arrays, velocities: Arrays, descent: Descent, size: int) -> Any:
+    def _stepper(
+        self, arrays: Arrays, velocities: Arrays, descent: Descent, size: int
+    ) -> Callable[[Rows], float]:
         """A function that trains on rows in batches of `size`, and gives the sum of their losses."""
         plan, scale = self.plan, -descent.learning_rate / size
         assert plan.loss is not None
@@ -152,7 +154,7 @@ class NumpyBackend:
 
 
 def _run(calls: list[Call], feeds: list[tuple[Floats, Floats]], rows: Rows, size: int, loss: Floats) -> float:
-    """The innermost loop: for each batch, copy it in and make the calls. Gives the sum of the values of `loss`."""
+    """The innermost loop: copy each batch in and make the calls. Gives the sum of the values of `loss`."""
     total = 0.0
     if isinstance(rows, range):
         for start in rows[::size]:
@@ -182,9 +184,9 @@ def _update(
         return partial(np.multiply, array, np.array(factor, array.dtype), out)
 
     if velocity is None:
-        shrink = [times(parameter, 1 - decay, parameter)] if decay else []
+        shrink: list[Call] = [times(parameter, 1 - decay, parameter)] if decay else []
         return [*shrink, partial(move, parameter, step, parameter)]
-    calls = [times(velocity, descent.momentum, velocity), partial(move, velocity, step, velocity)]
+    calls: list[Call] = [times(velocity, descent.momentum, velocity), partial(move, velocity, step, velocity)]
     if decay:
         pull = np.empty_like(parameter)
         calls += [times(parameter, decay, pull), partial(np.subtract, velocity, pull, velocity)]

@@ -105,8 +105,8 @@ class Reduce:
 class Gather:
     """`out = source[positions]`, and 0 where a position is not a whole number within its axis.
 
-    A position is a formula in `Size`s and in `Symbol(label)` for the axes of `out`. If `source` has the sample
-    axis, so has `out`, and the first position is `Symbol(SAMPLE)`.
+    A position is a formula in `Size`s and in `Symbol(label)` for the axes of `out`. If `source` has the
+    sample axis, so has `out`, and the first position is `Symbol(SAMPLE)`.
     """
 
     out: Ref
@@ -208,9 +208,9 @@ class Plan:
     - `output`, the prediction;
     - `loss`, a scalar: the sum of the samples' losses (None for a layer, whose loss is abstract);
     - `gradients`: for each parameter, `SCALE` times the sum of the samples' gradients, in an array of the
-      parameter's shape. Its factor is 1 or −1. Two parameters may share an array, and later steps may read it.
+      parameter's shape. Its factor is 1 or −1. Two parameters may share an array, and steps may read it.
 
-    No step writes a parameter. `inputs` and `targets` have the sample axis; `parameters` and `constants` do not.
+    No step writes a parameter. Of the given arrays, only `inputs` and `targets` have the sample axis.
     `assumptions` are those that the proofs used, and `labels` has the bounds of data that serve as indices;
     the trainer checks both.
     """

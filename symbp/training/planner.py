@@ -71,7 +71,7 @@ def plan_of(equations: Equations, sampled: bool) -> Plan:
 
 @dataclass(frozen=True)
 class _Scope:
-    """The value of each bound index, in the positions on its axis; and 1 where all are within their ranges."""
+    """The value of each bound index, in the positions on its axis; `mask` is 1 where all are in range."""
 
     values: Mapping[Index, Expr]
     axes: tuple[Index, ...] = ()
@@ -241,9 +241,9 @@ class _Planner:
         own = ((scope.at(i) - start).expand() for i, start in zip(entry.indices, stored.starts, strict=True))
         positions = [*[_SAMPLE_AXIS] * stored.sampled, *own]
         lengths = tuple(p.hi if isinstance(p, Index) else None for p in positions)
-        if lengths == self.builder.shapes[entry.name] and len(set(positions)) == len(positions):
-            if self.builder.is_at_hand(array := Entry(entry.name, *positions)):
-                return array
+        plain = lengths == self.builder.shapes[entry.name] and len(set(positions)) == len(positions)
+        if plain and self.builder.is_at_hand(array := Entry(entry.name, *positions)):
+            return array
         return self.builder.gather(entry.name, positions)
 
     def _binder(self, binder: Binder, scope: _Scope) -> Expr:
@@ -257,7 +257,7 @@ class _Planner:
         return type(binder)(body, inner.axes[-1])
 
     def _solved(self, total: Sum, scope: _Scope) -> Expr | None:
-        """Σ_t Σ_k g[t] w[k] [k = i − t] as Σ_k g[i − k] w[k]: a sum that an equation pins down is a gather."""
+        """Σ_t Σ_k g[t] w[k] [k = i − t] as Σ_k g[i − k] w[k]: a sum that is pinned down is a gather."""
         ranges, factors = _nested(total, {index.name for index in scope.values})
         if any(free_indices(r.lo, r.hi) for r in ranges):
             return None

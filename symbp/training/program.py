@@ -1,4 +1,4 @@
-"""A plan's steps at one batch size, as a flat list of NumPy calls on arrays that are all allocated beforehand.
+"""A plan's steps at one batch size, as a flat list of NumPy calls on arrays allocated beforehand.
 
 Views, transposes and indices are worked out once, here, so that a batch costs only its arithmetic.
 """
@@ -6,13 +6,14 @@ Views, transposes and indices are worked out once, here, so that a batch costs o
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from math import prod
 from typing import Any
 
 import numpy as np
-from sympy import Expr, Symbol
+from sympy import Expr, Integer, Symbol
 
+from symbp.network import Size
 from symbp.training.backend import Arrays, Floats
 from symbp.training.plan import (
     BATCH,
@@ -104,7 +105,8 @@ class Program:
         if isinstance(step, Reduce):
             return self._reduction(step)
         if isinstance(step, Gather):
-            return self._gather(step)
+            shifts = _shifts(step, tuple(self._sizes.items()))
+            return self._gather(step) if shifts is None else self._shifted(step, shifts)
         out = self.array(step.out.name)
         return [partial(np.copyto, out, np.arange(len(out)))]
 
@@ -121,7 +123,9 @@ class Program:
         source, over = self._view(step.source), reduced_axes(step)
         lengths = [source.lengths[axis] for axis in over]
         if prod(lengths) == 1 and not self._held:  # a batch of one has nothing to add
-            self.arrays[step.out.name] = source.ordered([*over, *step.out.axes])[(*[0] * len(over), ...)]
+            self.arrays[step.out.name] = source.ordered([*over, *step.out.axes]).squeeze(
+                tuple(range(len(over)))
+            )
             return []
         out = self._view(step.out)
         if step.kind == "sum":  # BLAS is several times faster than `sum`, along either axis
@@ -130,11 +134,32 @@ class Program:
         whole = source.ordered([*over, *out.axes])
         return [partial(ufunc.reduce, whole, tuple(range(len(over))), None, out.array, initial=neutral)]
 
+    def _shifted(self, step: Gather, shifts: Sequence[tuple[str | None, int]]) -> list[Call]:
+        """A gather that only moves along axes is a copy between slices; the rest of `out` stays 0."""
+        out, source = self._view(step.out), self.array(step.source)
+        taken: list[int | slice] = []
+        filled = dict.fromkeys(out.axes, slice(None))
+        for (axis, shift), length in zip(shifts, source.shape, strict=True):
+            if axis and axis in out.lengths:
+                first, last = max(0, -shift), min(out.lengths[axis], length - shift)
+                filled[axis] = slice(first, last)
+                taken.append(slice(first + shift, last + shift))
+            else:
+                first, last = 0, int(0 <= (position := shift + (self._held[axis] if axis else 0)) < length)
+                taken.append(position)
+            if first >= last:
+                return []
+        part = View(source[(*taken, ...)], [axis for axis, _ in shifts if axis and axis in out.lengths])
+        window: Any = (*filled.values(), ...)
+        return [partial(np.copyto, out.array[window], part.along(out.axes))]
+
     def _gather(self, step: Gather) -> list[Call]:
         out, source = self._view(step.out), self.array(step.source)
         lead = int(self._plan.is_sampled(step.source))
         shape = out.array.shape[lead:]
-        grid = dict(zip(out.axes[lead:], np.indices(shape, float, sparse=True), strict=True))
+        grid: dict[str, Floats] = dict(
+            zip(out.axes[lead:], np.indices(shape, float, sparse=True), strict=True)
+        )
         grid |= {axis: np.array(float(position)) for axis, position in self._held.items()}
         flat, inside = np.zeros(shape, np.intp), np.ones(shape, bool)
         for position, length in zip(step.positions[lead:], source.shape[lead:], strict=True):
@@ -158,6 +183,19 @@ class Program:
         registers = [np.empty(shape) for _ in range(function.registers)]
         function.bound(list(grid.values()), registers, self._sizes)()
         return registers[0]
+
+
+@lru_cache(maxsize=256)
+def _shifts(step: Gather, sizes: tuple[tuple[str, int], ...]) -> list[tuple[str | None, int]] | None:
+    """Each position as an axis of its own, or none, plus a whole number; None unless all are so."""
+    found = []
+    for position in step.positions:
+        shift, moving = position.xreplace({Size(name): Integer(n) for name, n in sizes}).as_coeff_Add()
+        if not shift.is_Integer or not (moving.is_Symbol or moving == 0):
+            return None
+        found.append((moving.name if moving.is_Symbol else None, int(shift)))
+    axes = [axis for axis, _ in found if axis]
+    return found if len(set(axes)) == len(axes) else None
 
 
 def _contraction(out: View, left: View, right: View) -> list[Call]:

@@ -57,7 +57,7 @@ def find_sizes(plan: Plan, data: Arrays, others: Arrays, hidden: Hidden) -> dict
 
 
 def sizes_for(plan: Plan, arrays: Arrays, fitted: Mapping[str, int]) -> dict[str, int]:
-    """Sizes for new data. Those that no parameter has, such as a sequence's length, may differ from the fit's."""
+    """Sizes for new data. Those that no parameter has, such as a sequence's length, may be new."""
     sizes = {name: fitted[name] for p in plan.parameters for x in plan.shapes[p] for name in _names(x)}
     _solve(plan, arrays, sizes)
     sizes = {**fitted, **sizes}
@@ -117,7 +117,7 @@ def _solve(plan: Plan, arrays: Arrays, sizes: dict[str, int]) -> None:
 
 
 def _root(length: Expr, actual: int, sizes: Mapping[str, int]) -> int:
-    """The least value of the one unknown size at which an axis is long enough; `check_shapes` wants it exact."""
+    """The least value of the one unknown size that makes an axis long enough."""
     formula = length.xreplace({Size(name): Integer(value) for name, value in sizes.items()})
     if not formula.free_symbols:
         return 1

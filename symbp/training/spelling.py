@@ -76,7 +76,7 @@ class Names:
 
 
 class Speller:
-    """Spells formulas, and notes the `helpers` and abstract `functions` (with their derivatives) that they call."""
+    """Spells formulas, and notes the `helpers` and abstract `functions` that they call."""
 
     def __init__(self, names: Names) -> None:
         self.names = names

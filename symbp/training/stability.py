@@ -1,8 +1,8 @@
 """Rewrites that keep a formula finite where the mathematics is. The kernel proves each before it is used.
 
 One idea covers sigmoids, softmaxes and their logarithms, however they are written or spread over definitions:
-whatever stands under a logarithm or a fraction bar is split as exp(exponent) · rest, with a harmless rest, and
-the exponents are added before anything is raised.
+whatever stands under a logarithm or a fraction bar is split as exp(exponent) · rest, with a harmless rest,
+and the exponents are added before anything is raised.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import reduce
 from itertools import product
 
-from sympy import Add, Expr, Integer, Mul, Pow, S, exp, factor_terms, log
+from sympy import Add, Expr, Integer, Mul, Pow, S, exp, factor_terms, log, powsimp
 
 from symbp.derivatives import open_call
 from symbp.errors import DefinitionError
@@ -60,12 +60,15 @@ class Stabiliser:
         self._fragile: dict[
             str, Expr
         ] = {}  # error terms like y/p, finite only once their readers cancel them
+        self._growing: set[str] = set()
         self._overflows = False
 
     def definition(self, name: str, body: Expr, ranges: tuple[Range, ...]) -> Expr:
         result = self.formula(body, ranges)
         if name not in self.network.graph.recurrent or not body.has(Cases):
             self._known[name] = result
+            if self._grows(result) and not result.has(Largest):
+                self._growing.add(name)
         return result
 
     def term(self, name: str, body: Expr, ranges: tuple[Range, ...], recurrent: bool) -> Expr:
@@ -110,7 +113,9 @@ class Stabiliser:
             return inner.exponent + _log(inner.rest)
         if isinstance(expr, Mul | Pow) and self._divides(expr):
             return Add(*(self._joined(self._split(term)) for term in self._terms(expr)))
-        return rebuild(expr, [self._steady(arg) for arg in expr.args], evaluate=True)
+        result = rebuild(expr, [self._steady(arg) for arg in expr.args], evaluate=True)
+        bases = [factor.base for factor in Mul.make_args(result) if isinstance(factor, Pow)]
+        return powsimp(result, combine="exp") if len(set(bases)) < len(bases) else result
 
     def _divides(self, expr: Expr) -> bool:
         """Whether `expr` divides by something that can overflow or underflow."""
@@ -123,22 +128,12 @@ class Stabiliser:
     def _grows(self, expr: Expr) -> bool:
         """Whether `expr` is made of exponentials that nothing bounds, near enough to its top to be split."""
         if isinstance(expr, Entry):
-            inner = self._behind(expr)
-            return inner is not expr and not inner.has(Largest) and self._is_exponential(inner)
+            return expr.name in self._growing
         if isinstance(expr, Pow):
             return bool(expr.exp.is_positive) and self._grows(expr.base)
         if isinstance(expr, Sum):
             return self._grows(expr.body)
         return isinstance(expr, exp) or (isinstance(expr, Add | Mul) and any(map(self._grows, expr.args)))
-
-    def _is_exponential(self, body: Expr) -> bool:
-        """A weighted sum of exponentials, such as a layer after them, is not worth looking into."""
-        while isinstance(body, Sum):
-            body = body.body
-        factors = [f for term in Add.make_args(body) for f in Mul.make_args(term)]
-        named = [f for f in factors if isinstance(f, Entry) and not self._grows(f)]
-        learned = any(self.network.quantities[f.name].role == "parameter" for f in named)
-        return not learned and self._grows(body)
 
     def _terms(self, expr: Expr) -> Iterator[Expr]:
         """`expr` multiplied out, as far as is needed to bring exponentials and their divisors together."""
@@ -182,9 +177,9 @@ class Stabiliser:
         if isinstance(expr, Mul):
             parts = [self._split(arg) for arg in expr.args]
             return Split(Add(*(p.exponent for p in parts)), Mul(*(p.rest for p in parts)))
-        if isinstance(expr, Pow) and expr.exp.is_Rational:
-            base = self._split(expr.base)
-            return Split(base.exponent * expr.exp, base.rest**expr.exp)
+        if isinstance(expr, Pow):
+            base, power = self._split(expr.base), self._steady(expr.exp)
+            return Split(base.exponent * power, base.rest**power)
         if isinstance(expr, Sum) and not _is_shifted(expr) and (self._grows(expr) or self._divides(expr)):
             return self._split_sum(expr)
         return self._split_terms(expr) if isinstance(expr, Add) else None
@@ -227,7 +222,7 @@ class Stabiliser:
         return Split(shift, Add(*(part.rest * exp(part.exponent - shift) for part in parts)))
 
     def _joined(self, split: Split) -> Expr:
-        """exp(k·u − n·softplus(u)) is σ(u)^k · σ(−u)^(n−k); what remains of the exponent is raised as it is."""
+        """exp(k·u − n·softplus(u)) is σ(u)^k · σ(−u)^(n−k); the rest of the exponent is raised as it is."""
         exponent, result = _canonical(split.exponent), split.rest
         for term in Add.make_args(exponent):
             weight, call = term.as_coeff_Mul()

@@ -90,8 +90,8 @@ class _Module:
         lines = [f'"""The network {title}{depth} in NumPy. symbp proved its gradients for all sizes.', ""]
         plan = self.plan
         for name in (*plan.inputs, *plan.targets, *plan.parameters, *plan.constants):
-            role = next(q.role for q in self.equations.given if q.name == name)
-            role = "gradient of the loss" if role == "target" and plan.loss is None else role
+            given = next(q for q in self.equations.given if q.name == name)
+            role = given.role if given.body is None else "gradient of the loss"
             lines.append(f"    {self.names.of(name):<12} {self._shape(name):<20} {role}")
         if plan.assumptions:
             facts = (f"{self.names.of(a.name)}{str(a).removeprefix(a.name)}" for a in plan.assumptions)

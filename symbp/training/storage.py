@@ -1,4 +1,4 @@
-"""A trainer's state, and its file: an .npz of plain arrays with a JSON header. No pickle is written or read."""
+"""A trainer's state, and its file: an .npz of plain arrays with a JSON header. It holds no pickle."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ FORMAT = 1
 _KIND = "symbp trainer"
 _GROUPS = ("parameters", "velocities", "constants")
 _CURVES = ("losses", "validation")
-_PLAIN = ("sizes", "depth", "flat", "float_type", "learning_rate", "backend", "best_epoch")
+_PLAIN = ("sizes", "depth", "flat", "columns", "float_type", "learning_rate", "backend", "best_epoch")
 _DAMAGE = (
     ValueError, LookupError, TypeError, AttributeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error
 )  # fmt: skip
@@ -41,6 +41,7 @@ class Fit:
     sizes: dict[str, int]
     depth: int
     flat: bool
+    columns: dict[str, list[str]]
     float_type: str
     rng: np.random.Generator
     learning_rate: float = 0.0
@@ -93,11 +94,13 @@ def load(path: str | os.PathLike[str]) -> tuple[Network, dict[str, Any], Fit | N
         raise InputError(f"{path} is {'not an .npz file' if content else 'empty'}, so it is no saved trainer")
     try:
         with np.load(io.BytesIO(content), allow_pickle=False) as archive:
+            if member := archive.zip.testzip():
+                raise ValueError(f"the checksum of {member} is wrong")
             return _read(path, archive)
     except InputError:
         raise
     except _DAMAGE as error:
-        raise InputError(f"{path} is damaged ({type(error).__name__}: {error})") from None
+        raise InputError(f"{path} is damaged: {error}") from None
 
 
 def _read(path: object, archive: Any) -> tuple[Network, dict[str, Any], Fit | None]:
@@ -113,7 +116,9 @@ def _read(path: object, archive: Any) -> tuple[Network, dict[str, Any], Fit | No
     Settings(**settings).check()
     if saved is None:
         return network, settings, None
-    groups = {g: {name: archive[f"{g}_{n}"] for n, name in enumerate(saved[g])} for g in _GROUPS}
+    groups: dict[str, Any] = {
+        g: {name: archive[f"{g}_{n}"] for n, name in enumerate(saved[g])} for g in _GROUPS
+    }
     curves = {curve: archive[curve].tolist() for curve in _CURVES}
     fit = Fit(**groups, **curves, **{name: saved[name] for name in _PLAIN}, rng=generator_at(saved["rng"]))
     if any(array.dtype != fit.dtype for group in groups.values() for array in group.values()):

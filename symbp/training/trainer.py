@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import lru_cache
@@ -14,11 +13,12 @@ from typing import Any, Self
 import numpy as np
 
 from symbp import networks
-from symbp.errors import DataError, DivergenceError, InputError
+from symbp.errors import DataError, DivergenceError
 from symbp.network import Apply, Network
 from symbp.training import compiled, storage
 from symbp.training.backend import Arrays, Backend, Descent, Floats, Rows
-from symbp.training.data import Data, check_assumptions, floats, read
+from symbp.training.data import Data, check_assumptions, column_names, floats, in_fitted_order, read
+from symbp.training.display import plot_losses, run_with_progress
 from symbp.training.epochs import Checkpoint, Run, Watch, samples_per_call
 from symbp.training.equations import EPSILON, EPSILON_NAMES
 from symbp.training.initial import default_rate, starting_values
@@ -59,7 +59,7 @@ class Trainer(Settings):
     array([0., 1., 1., 0.])
 
     network: a built-in's name, a file of notes or a `Network`. Further keywords go to `symbp.load`.
-    hidden: the sizes that the data leave open: one number for all, one for each, or a dict by name. Default 8.
+    hidden: the sizes that the data leave open: one number for all (8), one for each, or a dict by name.
     learning_rate: by default 0.5 for a squared error after a sigmoid and else 0.05, lowered if that diverges.
     batch_size: 1 is standard BP, None is accumulated BP. A batch's gradient is the mean over its samples.
     momentum, weight_decay: velocity = momentum · velocity − rate · (gradient + weight_decay · parameter).
@@ -149,9 +149,9 @@ class Trainer(Settings):
         parameters = {name: given[name] for name in plan.parameters}
         arrays = {**data.arrays, **constants, **parameters}
         check_assumptions(plan, arrays, sizes)
-        return Fit(parameters, {}, constants, sizes, depth, data.flat, data.dtype.name, rng), _Problem(
-            plan, data, arrays, sizes
-        )
+        columns = {"X": column_names(X), "Y": column_names(Y)}
+        start = Fit(parameters, {}, constants, sizes, depth, data.flat, columns, data.dtype.name, rng)
+        return start, _Problem(plan, data, arrays, sizes)
 
     def _constants(self, plan: Plan, dtype: np.dtype[Any]) -> dict[str, Floats]:
         values = {name: EPSILON for name in plan.constants if name in EPSILON_NAMES} | dict(
@@ -173,8 +173,7 @@ class Trainer(Settings):
             run = self._run(state, problem, epochs, validation, stop)
             state = replace(state, backend="numpy" if isinstance(run.backend, NumpyBackend) else "numba")
             try:
-                for _ in self._shown(run, epochs):
-                    pass
+                run_with_progress(run, epochs, self.progress)
                 break
             except KeyboardInterrupt:
                 if run.last.epochs:
@@ -193,8 +192,9 @@ class Trainer(Settings):
         rows, watch = self._watch(state, problem, validation, stop)
         batch = min(self.batch_size or len(rows), len(rows))
         descent = Descent(batch, state.learning_rate, self.momentum, self.weight_decay)
+        so_far = len(state.losses) + epochs  # a long run of `partial_fit` repays compiling too
         compiles = self.backend == "numba" or (
-            self.backend == "auto" and compiled.repays(plan, sizes, dtype, descent, len(rows), epochs)
+            self.backend == "auto" and compiled.repays(plan, sizes, dtype, descent, len(rows), so_far)
         )
         backend: Backend = compiled.CompiledBackend(plan, sizes, dtype) if compiles else problem.numpy()
         parameters = {name: problem.arrays[name] for name in plan.parameters}
@@ -239,18 +239,6 @@ class Trainer(Settings):
         held = np.sort(order[:count])
         return np.sort(order[count:]), Watch(lambda now: judge.loss(now, held), patience, self.tol)
 
-    def _shown(self, run: Run, epochs: int) -> Iterator[int]:
-        if not (self.progress or (self.progress is None and sys.stderr is not None and sys.stderr.isatty())):
-            yield from run.epochs(epochs)
-            return
-        from tqdm import tqdm
-
-        with tqdm(total=epochs, unit="epoch", delay=0 if self.progress else 1) as bar:
-            for done in run.epochs(epochs):
-                bar.set_postfix_str(f"loss {run.losses[-1]:.4g}", refresh=False)
-                bar.update(done - bar.n)
-                yield done
-
     def _keep(self, state: Fit, run: Run, result: Checkpoint) -> None:
         done = run.last.epochs
         state.losses.extend(run.losses[:done])  # in place, so that many calls of `partial_fit` stay cheap
@@ -272,6 +260,7 @@ class Trainer(Settings):
 
     def _problem(self, fit: Fit, X: Any, Y: Any, targets: bool = True) -> _Problem:
         plan = make_plan(self.network, fit.depth)
+        X, Y = in_fitted_order(X, fit.columns["X"], "X"), in_fitted_order(Y, fit.columns["Y"], "Y")
         data = read(plan, X, Y, fit.dtype, targets)
         if missing := [name for name in plan.parameters if name not in fit.parameters]:
             raise DataError(f"params_ lacks {', '.join(missing)}")
@@ -290,8 +279,9 @@ class Trainer(Settings):
             raise DataError(f"{self.network.name} has no output that is computed from its inputs alone")
         problem = self._problem(fit, X, None, targets=False)
         sizes, samples = problem.sizes, problem.data.samples
-        # Under "numba" too, a few samples are not worth a kernel of their own.
-        compiles = self.backend != "numpy" and compiled.repays_prediction(plan, sizes, fit.dtype, samples)
+        compiles = self.backend == "numba" or (
+            self.backend == "auto" and compiled.repays_prediction(plan, sizes, fit.dtype, samples)
+        )
         backend = compiled.CompiledBackend(plan, sizes, fit.dtype) if compiles else problem.numpy()
         result = backend.predict(problem.arrays)
         result = result[..., 0] if fit.flat and result.ndim > 1 and result.shape[-1] == 1 else result
@@ -350,24 +340,7 @@ class Trainer(Settings):
 
     def plot_loss(self, ax: Any = None, label: str = "training") -> Any:
         """Draw the loss curves on Matplotlib axes, new ones by default, and return those."""
-        fit = self._fitted
-        if ax is None:
-            try:
-                from matplotlib import pyplot
-            except ImportError as error:
-                raise InputError('plot_loss needs Matplotlib: pip install "symbp[plot]"') from error
-            ax = pyplot.subplots(layout="constrained")[1]
-        (line,) = ax.plot(range(1, len(fit.losses) + 1), fit.losses, label=label)
-        if fit.validation:
-            name = "validation" if label == "training" else f"{label}, validation"
-            ax.plot(
-                range(1, len(fit.validation) + 1), fit.validation, "--", color=line.get_color(), label=name
-            )
-        ax.set(
-            xlabel="epoch", ylabel="mean loss", yscale="log" if min(fit.losses, default=0) > 0 else "linear"
-        )
-        ax.legend()
-        return ax
+        return plot_losses(ax, label, self.loss_curve_, self.validation_curve_)
 
     # Files.
 

@@ -51,7 +51,8 @@ _NAMESPACE: dict[str, Any] = {
 class InPlacePrinter(Printer):
     """Prints `u0 * (1 - u0)` as `multiply(subtract(c0, u0, r0), u0, r0)`.
 
-    The result lands in r0, with r1, r2, ... as scratch; c0, c1, ... are the constants. No other name is printed.
+    The result lands in r0, with r1, r2, ... as scratch; c0, c1, ... are the constants.
+    No other name is ever printed.
     """
 
     def __init__(self) -> None:

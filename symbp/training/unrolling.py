@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
+from operator import eq, ge, gt, le, lt, ne
 
 from sympy import Add, Expr, Integer, Mul, S
 
@@ -14,9 +14,7 @@ from symbp.network import Cases, Entry, Index, Indicator, Network, Product, Quan
 from symbp.network.expressions import entries, rebuild, substitute
 from symbp.training.equations import Equation, Equations
 
-RELATIONS = {
-    "=": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge
-}  # fmt: skip
+RELATIONS = dict(zip(Indicator.RELATIONS, (eq, ne, lt, le, gt, ge), strict=True))
 
 
 def depth_names(network: Network) -> list[str]:

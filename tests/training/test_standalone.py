@@ -4,10 +4,13 @@ import warnings
 
 import numpy as np
 import pytest
+from sympy import Symbol
 from training_networks import USERS
 from training_oracle import DEPTH, case
 
-from symbp import Index, Network, load
+from symbp import Index, Network, exp, load, sigmoid, softplus
+from symbp.kernel import prove
+from symbp.network import Claim
 from symbp.networks import NAMES
 from symbp.training.numpy_backend import NumpyBackend
 from symbp.training.standalone import module_source
@@ -57,6 +60,12 @@ def test_the_module_learns_xor_and_reads_like_the_book():
     with warnings.catch_warnings(action="error"):
         assert np.isfinite(code["gradients"](params, 1e4 * (2 * x - 1), y)["v"]).all()
     assert "    alpha = x @ v\n    b = sigmoid(alpha - gamma)\n" in module_source(load("watermelon"))
+
+
+def test_the_module_s_sigmoid_is_the_sigmoid():
+    u = Symbol("u")
+    assert "np.exp(-np.logaddexp(0, -u))" in module_source(load("watermelon"))
+    assert prove(Network("none"), Claim(sigmoid(u), exp(-softplus(-u))))
 
 
 def test_an_abstract_activation_gets_a_stand_in():

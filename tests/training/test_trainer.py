@@ -110,6 +110,14 @@ def test_takes_data_as_people_have_it_and_never_changes_it():
     assert trainer().fit(X > 0, Y[:, :1]).predict(X).shape == (11, 1)
 
 
+def test_a_frame_s_columns_go_by_name():
+    frame = pd.DataFrame(X, columns=["a", "b", "c"])
+    t = trainer().fit(frame, Y)
+    assert (t.predict(frame[["c", "a", "b"]]) == t.predict(X)).all()
+    with pytest.raises(DataError, match="lacks the column 'c'"):
+        t.predict(frame.rename(columns={"c": "d"}))
+
+
 def test_keeps_float32():
     t = trainer(momentum=0.5).fit(X.astype("f4"), Y)
     assert {x.dtype.name for x in [t.predict(X), *t.params_.values(), *t.gradients(X, Y).values()]} == {
@@ -167,9 +175,9 @@ def test_bad_data_is_named_and_the_fit_stays(arguments, message):
 @pytest.mark.parametrize(
     "setting",
     [
-        {"learning_rate": 0}, {"learning_rate": float("nan")}, {"batch_size": 0}, {"epochs": 1.5}, {"momentum": 1},
+        {"learning_rate": 0}, {"learning_rate": float("nan")}, {"batch_size": 0}, {"epochs": 1.5},
         {"hidden": 0}, {"hidden": "8"}, {"backend": "gpu"}, {"random_state": -1}, {"shuffle": "no"},
-        {"weight_decay": -1}, {"learningrate": 1},
+        {"weight_decay": -1}, {"momentum": 1}, {"learningrate": 1},
     ],
 )  # fmt: skip
 def test_bad_settings_are_named(setting):
@@ -288,10 +296,10 @@ def test_several_inputs_and_constants():
     data = {"u": X, "v": Y}, X[:, 0] * Y[:, 1]
     with pytest.raises(DataError, match=r"constants=\{'penalty': ...\}"):
         trainer(own.two_inputs()).fit(*data)
-    t = trainer(own.two_inputs(), constants={"penalty": 0}, epochs=300, learning_rate=0.1, momentum=0.8).fit(
-        *data
-    )
-    np.testing.assert_allclose(t.params_["W"], [[0, 1], [0, 0], [0, 0]], atol=0.02)
+    t = trainer(own.two_inputs(), constants={"penalty": 0.5}, epochs=600, batch_size=None).fit(*data)
+    features = np.einsum("si,sj->sij", X, Y).reshape(11, 6)
+    ridge = np.linalg.solve(features.T @ features / 11 + 0.5 * np.eye(6), features.T @ data[1] / 11)
+    np.testing.assert_allclose(t.params_["W"].ravel(), ridge)
 
 
 def test_a_network_with_its_own_sample_axis_takes_plain_matrices():
