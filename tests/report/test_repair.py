@@ -6,9 +6,10 @@ from types import SimpleNamespace
 import pytest
 from sympy import Rational, S, Symbol, nan
 
+from symbp.counterexamples import Point
 from symbp.explain.repair import diagnose, repairer
 from symbp.explain.repair.retyping import respelt, retyped
-from symbp.explain.repair.trees import power
+from symbp.explain.repair.trees import power, weight
 from symbp.kernel import Proof
 from symbp.network import Cases, Claim, D, Index, Indicator, Network, Size, Sum, relu
 from symbp.network.expressions import add
@@ -222,6 +223,8 @@ def test_numbers_alone_never_make_a_repair(monkeypatch):
             r"\frac{a}{M}+\frac{b}{M}",
         ),
         (r"\left[1-f(u)\right]v", "(1 - f(u)) v", "(1 - f(-u)) v", r"\left[1-f(-u)\right]v"),
+        ("a [z > 0]", "a [z > 0]", "a", "a"),
+        ("a", "a", "a [z > 0]", "a [z > 0]"),
         ("y - p", "y - p", "p - y", "p - y"),
         (r"a\eta", r"a \eta", r"a \eta b", r"a\eta b"),
     ],
@@ -246,3 +249,13 @@ def test_a_left_side_that_is_zero_is_not_explained_by_a_cancelling_edit():
 def test_wrong_arithmetic_gets_its_value():
     found = diagnose(Network("numbers"), Claim(mul(Rational(3, 10), Rational(7, 10)), Rational(24, 100)))
     assert (found.words, found.repaired) == ("the left side comes to 0.21", None)
+
+
+def test_the_work_is_bounded_for_a_long_side(monkeypatch):
+    s = scope("watermelon")
+    h, j = Index("h", s.q), Index("j", s.l)
+    right = add(*(mul(S(n), power(s.b[h], n % 7 + 1), s.y[j], s.w[h, j]) for n in range(2, 150)))
+    sizes, evaluate = [], Point.evaluate
+    monkeypatch.setattr(Point, "evaluate", lambda p, e, at: sizes.append(weight(e)) or evaluate(p, e, at))
+    assert diagnose(s.net, Claim(D(s.E, s.w[h, j]), right)).repaired is not None
+    assert sum(sizes) < 600_000

@@ -11,10 +11,16 @@ from sympy import Basic, Expr, S
 
 from symbp.counterexamples import Point, Undefined
 from symbp.errors import SymbpError
+from symbp.explain.repair.trees import weight
 from symbp.network import Claim, Index, Network, Size
 from symbp.network.expressions import nodes
 
 _KEPT, _TRIED = 5, 40
+_MOST_NODES = 500_000  # of all the candidates that one claim may have evaluated
+
+
+class Spent(Exception):
+    """The probes have done as much work as they may."""
 
 
 def close(a: float, b: float) -> bool:
@@ -56,7 +62,8 @@ class Probes:
                 right = probe.value(claim.right)
                 found.append(_Reading(probe, left, right is not None and not close(left, right)))
                 telling = [reading for reading in found if reading.telling]
-                if len(telling) >= _KEPT and any(reading.fails for reading in telling):
+                enough = telling if len(found) < 2 * _KEPT else found
+                if len(enough) >= _KEPT and any(reading.fails for reading in enough):
                     break
         found.sort(key=lambda reading: not reading.telling)
         first = next((reading for reading in found if reading.fails), None)
@@ -64,19 +71,26 @@ class Probes:
         self.tell_apart = first is not None
         self.probes = [reading.probe for reading in kept]
         self.targets = [reading.left for reading in kept]
-        self._gaps = max(len(kept) // 2, self.values(claim.right).count(None))
+        self._evaluations = _MOST_NODES // weight(claim.right)
+        self._gaps = max(len(kept) // 2, [probe.value(claim.right) for probe in self.probes].count(None))
+
+    def _value(self, probe: Probe, expr: Expr) -> float | None:
+        self._evaluations -= 1
+        if self._evaluations < 0:
+            raise Spent
+        return probe.value(expr)
 
     def first(self, expr: Expr) -> float | None:
-        return self.probes[0].value(expr)
+        return self._value(self.probes[0], expr)
 
     def values(self, expr: Expr) -> list[float | None]:
-        return [probe.value(expr) for probe in self.probes]
+        return [self._value(probe, expr) for probe in self.probes]
 
     def agree(self, expr: Expr) -> bool:
         """Whether `expr` equals the left side wherever it is defined, which is at most probes."""
         gaps = 0
         for probe, target in zip(self.probes, self.targets, strict=True):
-            value = probe.value(expr)
+            value = self._value(probe, expr)
             gaps += value is None
             if value is not None and not close(value, target):
                 return False

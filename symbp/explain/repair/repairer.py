@@ -16,16 +16,17 @@ from symbp.explain.repair.edits import paired_edits, sign_edits, small_edits
 from symbp.explain.repair.factors import Fitter
 from symbp.explain.repair.forms import short_form, with_term
 from symbp.explain.repair.paths import forgotten_paths
-from symbp.explain.repair.probes import Probes, close
+from symbp.explain.repair.probes import Probes, Spent, close
 from symbp.explain.repair.trees import Edit, differing, flattened, is_name, scaled, times, weight
 from symbp.kernel import Proof
 from symbp.network import Claim, Derivative, Indicator, Network
 from symbp.network.expressions import add, free_indices, multiply
 from symbp.verdicts import decide
 
-# The work of one diagnosis, whatever the size of the claim.
+# The candidates of one stage, their nodes, and the survivors that go to the kernel.
 MOST_EDITS, MOST_NODES, MOST_PROOFS = 2500, 120_000, 8
 _SHORT = 40  # nodes of a formula that can stand in a sentence
+_LONG = 500  # nodes of a side that is not worth simplifying
 _SECOND_FACTORS = (S.NegativeOne, S(2), Rational(1, 2))
 
 
@@ -35,7 +36,6 @@ class Repairer:
         self.probes = Probes(network, claim)
         self.editor = Editor(network, claim, matrix, rows)
         self.is_arithmetic = self.probes.tell_apart and claim.left.is_number and claim.right.is_number
-        self.proofs = 0
 
     def repair(self) -> Edit | None:
         """The first likely edit that is proved."""
@@ -47,15 +47,13 @@ class Repairer:
         """Edits that agree with the left side at every probe, and then a right side derived afresh."""
         if self.is_arithmetic:
             return
-        if self.probes.tell_apart and not any(self.probes.targets):
-            # Many a nonsensical edit makes a side 0.
-            yield from (edit for edit in sign_edits(self.editor) if self.probes.agree(edit.result))
-            yield Edit("other", "the left side is {0}", (S.Zero,), S.Zero)
-        if self.probes.tell_apart and self.claim.right != 0:
-            for edit in self.sifted():
-                if self.proofs >= MOST_PROOFS:
-                    break
-                yield edit
+        with suppress(Spent):
+            if self.probes.tell_apart and not any(self.probes.targets):
+                # Many a nonsensical edit makes a side 0.
+                yield from (edit for edit in sign_edits(self.editor) if self.probes.agree(edit.result))
+                yield Edit("other", "the left side is {0}", (S.Zero,), S.Zero)
+            if self.probes.tell_apart and self.claim.right != 0:
+                yield from islice(self.sifted(), MOST_PROOFS)
         yield from self.afresh()
 
     def sifted(self) -> Iterator[Edit]:
@@ -94,7 +92,7 @@ class Repairer:
         longest = 1.25 * min(
             weight(side) for side in (whole, claim.left) if side is whole or not is_name(side)
         )
-        if self.probes.tell_apart and claim.right != 0:
+        if self.probes.tell_apart and claim.right != 0 and weight(claim.right) < _LONG:
             rest = short_form(network, claim, add(claim.left, scaled(claim.right, S.NegativeOne)))
             result = with_term(network, claim, rest)
             # A term that only cancels what the author wrote would make a longer side than a fresh one.
@@ -148,7 +146,6 @@ class Repairer:
         return None
 
     def is_proved(self, edit: Edit) -> bool:
-        self.proofs += 1
         return self.holds(replace(self.claim, right=edit.result))
 
     def holds(self, claim: Claim) -> bool:

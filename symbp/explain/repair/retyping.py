@@ -73,7 +73,7 @@ def _glued(a: str, b: str) -> str:
 def _tokens(latex: str) -> list[_Token]:
     """Between two marks for the ends; without the dots of products and the sizes of brackets."""
     found = (_Token(m[1], *m.span()) for m in _TOKEN.finditer(latex) if m[1])
-    return [_Token("<", 0, 0), *found, _Token(">", len(latex), len(latex))]
+    return [_Token("start", 0, 0), *found, _Token("end", len(latex), len(latex))]
 
 
 def _texts(tokens: Sequence[_Token]) -> list[str]:
