@@ -141,7 +141,9 @@ class Axes:
             return axis
         letter = self.letter(axis)
         stem = f"n_{letter}" if letter and letter.isalpha() and axis.at is None else "n"
-        name = next(n for n in _numbered(stem, plain=stem != "n" or axis.at is not None) if n not in self.names)
+        name = next(
+            n for n in _numbered(stem, plain=stem != "n" or axis.at is not None) if n not in self.names
+        )
         self.names.add(name)
         self.anonymous.add(name)
         size = Size(name) if axis.at is None else Entry(name, LABEL)
@@ -166,7 +168,9 @@ def _numbered(stem: str, plain: bool) -> Iterable[str]:
     yield from (f"{stem}_{n}" if stem == "n" and not plain else f"{stem}{n}" for n in range(1, 100_000))
 
 
-def ranged(expr: Basic, indices: Mapping[str, Index], aliases: Mapping[Basic, Expr], tidy: bool = False) -> Expr:
+def ranged(
+    expr: Basic, indices: Mapping[str, Index], aliases: Mapping[Basic, Expr], tidy: bool = False
+) -> Expr:
     """`expr` with each placeholder replaced by an index that knows its range."""
     if isinstance(expr, Index):
         return indices.get(expr.name, expr)
@@ -186,5 +190,7 @@ def with_ranges(ranges: Iterable[Range], aliases: Mapping[Basic, Expr]) -> dict[
     indices: dict[str, Index] = {}
     for _ in range(2):
         for name, r in pending.items():
-            indices[name] = Index(name, ranged(r.lo, indices, aliases, True), ranged(r.hi, indices, aliases, True))
+            indices[name] = Index(
+                name, ranged(r.lo, indices, aliases, True), ranged(r.hi, indices, aliases, True)
+            )
     return indices

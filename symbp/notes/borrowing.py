@@ -38,11 +38,17 @@ def _definition(network: Network, quantity: Quantity) -> Iterable[str]:
         return
     left = tex(quantity.entry, network)
     if isinstance(body, Apply) and body.has(Each):
-        sources = " and ".join(f"${tex(entry, network)}$" for entry in entries(body) if network.quantities[entry.name].role != "size")
+        sources = " and ".join(
+            f"${tex(entry, network)}$"
+            for entry in entries(body)
+            if network.quantities[entry.name].role != "size"
+        )
         yield f"The loss ${left}$ is some function of {sources}."
     elif isinstance(body, Cases) and quantity.name in network.graph.recurrent:
         step = quantity.ranges[0]
-        first, start = (substitute(part, {step.index: step.lo}) for part in (quantity.entry, body.branches[0][1]))
+        first, start = (
+            substitute(part, {step.index: step.lo}) for part in (quantity.entry, body.branches[0][1])
+        )
         yield f"$${left} = {tex(body.branches[-1][1], network)}$$"
         yield f"$${tex(first, network)} = {tex(start, network)}$$"
     else:
@@ -64,10 +70,16 @@ class Notation:
         indexed = {name for name, indices in shared if indices}
         own = {d.name: d for e in reversed(equations) if (d := candidate(e)) and d.general}
         quantities = self.network.quantities
-        forward = [n for n, q in quantities.items() if q.body is not None and n not in self.network.graph.backward]
+        forward = [
+            n for n, q in quantities.items() if q.body is not None and n not in self.network.graph.backward
+        ]
         common = [n for n in forward if n in own and not own[n].backward]
         differing = [n for n in common if not self._reads_alike(own[n])]
-        if len(indexed) < LEAST_SHARED or 2 * len(shared) < len(self.spellings) or 2 * len(differing) > len(common):
+        if (
+            len(indexed) < LEAST_SHARED
+            or 2 * len(shared) < len(self.spellings)
+            or 2 * len(differing) > len(common)
+        ):
             return 0
         return len(shared) / len(self.spellings)
 
@@ -80,8 +92,12 @@ def _stem(name: str) -> str:
 
 
 def notation(network: Network) -> Notation:
-    quantities = [q for q in network.quantities.values() if q.role != "size" and q.name[0] != "Δ" and q.name != "eta"]
-    spellings = frozenset((q.name, tuple(Symbol(r.index.name) for r in q.ranges[q.labels :])) for q in quantities)
+    quantities = [
+        q for q in network.quantities.values() if q.role != "size" and q.name[0] != "Δ" and q.name != "eta"
+    ]
+    spellings = frozenset(
+        (q.name, tuple(Symbol(r.index.name) for r in q.ranges[q.labels :])) for q in quantities
+    )
     return Notation(network, spellings)
 
 

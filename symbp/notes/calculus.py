@@ -28,7 +28,9 @@ def derivative(low: Lowering, node: tree.Derivative, like: Value | None) -> Valu
     if node.form == "operator" and isinstance(of, tree.Product):
         count = low.reading.choose(range(len(of.factors), 0, -1))
         if count < len(of.factors):
-            shorter = replace(node, of=products.joined(of.factors[:count], of.operators[: count - 1]), form="fraction")
+            shorter = replace(
+                node, of=products.joined(of.factors[:count], of.operators[: count - 1]), form="fraction"
+            )
             return low.value(products.joined([shorter, *of.factors[count:]], of.operators[count - 1 :]), like)
     value = low.matrix(of, constant(S.One) if bare(of) == low.words.loss else None)
     for by in node.by:
@@ -57,9 +59,13 @@ def _by_expression(low: Lowering, of: Value, by: Node) -> Value:
     """∂u/∂g(v) is read as ∂u/∂v over g′(v), which is right where u depends on v through g alone."""
     inside = refs(by)
     if not inside or of.rank or low.value(inside[0]).rank or (variable := low.matrix(by)).rank:
-        raise NotUnderstood("this is a derivative by an expression", "name that expression and define it", by.span)
+        raise NotUnderstood(
+            "this is a derivative by an expression", "name that expression and define it", by.span
+        )
     entry = low.value(inside[0])
-    low.reading.doubts.append(Doubt("it has a derivative by an expression", "name that expression and define it"))
+    low.reading.doubts.append(
+        Doubt("it has a derivative by an expression", "name that expression and define it")
+    )
     slope = Value(SCALAR, lambda i, j: Direct(variable.expr, entry.expr))
     return low.divide(_by(low, of, inside[0], False), slope)
 
@@ -80,7 +86,9 @@ def flatten(low: Lowering, value: Value) -> Value:
     out, by = value.shape[:2], value.shape[2:]
     if by == SCALAR:
         return Value(out, lambda i, j: value.at(i, j, None, None), value.loose)
-    square = all(a is b is None or (a and b and low.table.axes.same(a, b)) for a, b in zip(out, by, strict=True))
+    square = all(
+        a is b is None or (a and b and low.table.axes.same(a, b)) for a, b in zip(out, by, strict=True)
+    )
     if square and (value.rank > 2 or low.reading.otherwise()):
         low.provisos.append(value)
         return Value(out, lambda i, j: value.at(i, j, i, j), value.loose)
@@ -101,21 +109,27 @@ def chained(low: Lowering, a: Value, b: Value) -> Value:
         upper = outer.at
     else:
         turned = outer.rank == 1 and (outer.shape[0] is None) != (through[0] is None)
-        gradient = outer.flipped() if turned or (outer.rank == 2 and low.reading.layout.flips_matrices) else outer
+        gradient = (
+            outer.flipped() if turned or (outer.rank == 2 and low.reading.layout.flips_matrices) else outer
+        )
         above, link = SCALAR, gradient.shape
 
         def upper(i: Any, j: Any, k: Any, m: Any) -> Expr:
             return gradient.at(k, m)
 
     if not low.algebra.agree(link, through):
-        raise Mismatch(f"{_describe(low, link)} does not chain with a derivative of {_describe(low, through)}")
+        raise Mismatch(
+            f"{_describe(low, link)} does not chain with a derivative of {_describe(low, through)}"
+        )
 
     def at(i: Any, j: Any, p: Any, q: Any) -> Expr:
         def term(k: Any, m: Any) -> Expr:
             return multiply(upper(i, j, k, m), inner.at(k, m, p, q))
 
         over = low.algebra.over
-        return over(Sum, through[0], lambda k: over(Sum, through[1], lambda m: term(k, m), i, j, p, q, k), i, j, p, q)
+        return over(
+            Sum, through[0], lambda k: over(Sum, through[1], lambda m: term(k, m), i, j, p, q, k), i, j, p, q
+        )
 
     if above != SCALAR:
         return Value((*above, *inner.shape[2:]), at)
@@ -132,7 +146,9 @@ def shorthand(low: Lowering, node: Shorthand, like: Value | None) -> Value:
     if low.differentials:
         return low.matrix(body).map(lambda x: Partial(x, Entry(MOTION)))
     if not isinstance(body, Ref) or low.words.loss is None:
-        raise NotUnderstood("d of an expression is no gradient", "name that expression and define it", node.span)
+        raise NotUnderstood(
+            "d of an expression is no gradient", "name that expression and define it", node.span
+        )
     layout, low.reading.layout = low.reading.layout, USUAL
     laid_out = low.reading.laid_out
     try:

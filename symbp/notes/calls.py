@@ -69,9 +69,13 @@ def known(low: Lowering, node: Call, like: Value | None) -> Value:
     if not node.bracketed and isinstance(argument, tree.Product):
         count = low.reading.choose(range(len(argument.factors), 0, -1))
         if count < len(argument.factors):
-            call = replace(node, arguments=(products.joined(argument.factors[:count], argument.operators[: count - 1]),))
+            call = replace(
+                node, arguments=(products.joined(argument.factors[:count], argument.operators[: count - 1]),)
+            )
             shorter = replace(call, bracketed=True)
-            return low.value(products.joined([shorter, *argument.factors[count:]], argument.operators[count - 1 :]), like)
+            return low.value(
+                products.joined([shorter, *argument.factors[count:]], argument.operators[count - 1 :]), like
+            )
     if node.name in ("max", "min") and len(node.arguments) == 2 and not node.primes:
         return low.entrywise(low.alongside(node.arguments, like), lambda a, b: _extreme(node.name, a, b))
     if node.name in ENTRYWISE and len(node.arguments) == 1:
@@ -123,7 +127,9 @@ def _along(low: Lowering, node: Call, value: Value) -> int:
     if value.rank == 1:
         return int(value.shape[0] is None)
     if not value.rank:
-        raise NotUnderstood(f"{node.name} needs a vector or a matrix", "declare its argument's shape", node.span)
+        raise NotUnderstood(
+            f"{node.name} needs a vector or a matrix", "declare its argument's shape", node.span
+        )
     if (named := _axis(node)) is not None:
         return named
     if low.words.softmax:
@@ -150,12 +156,18 @@ def _sum(low: Lowering, node: Call) -> Value:
     value = low.matrix(node.arguments[0])
     axis = {"row": 1, "col": 0}.get(node.name[:3], _axis(node))
     if not value.rank:
-        raise NotUnderstood(f"{node.name} needs a vector or a matrix", "declare its argument's shape", node.span)
+        raise NotUnderstood(
+            f"{node.name} needs a vector or a matrix", "declare its argument's shape", node.span
+        )
     if axis is None and value.rank == 2:
         axis = low.reading.choose((None, 0, 1))
 
     def total(summed: Value) -> Value:
-        return low.algebra.total(summed) if axis is None or value.rank == 1 else low.algebra.sum_along(summed, axis)
+        return (
+            low.algebra.total(summed)
+            if axis is None or value.rank == 1
+            else low.algebra.sum_along(summed, axis)
+        )
 
     if node.name.endswith("mean"):
         return low.divide(total(value), total(value.map(lambda _: S.One)))
@@ -186,12 +198,16 @@ def applied(low: Lowering, node: Applied, like: Value | None) -> Value:
     if not defined:
         low.words.functions.setdefault(name, Function(name, tex=function.template(False, 0)))
     if any(isinstance(argument, tree.Dots | tree.Relation) for argument in node.arguments):
-        raise NotUnderstood(f"the arguments of {function.tex} are not read", "pass it whole vectors", node.span)
+        raise NotUnderstood(
+            f"the arguments of {function.tex} are not read", "pass it whole vectors", node.span
+        )
     loss = not defined and function.style.letter in LOSS_LETTERS
     values = [low.matrix(argument, None if loss else like) for argument in node.arguments]
     extra = [] if defined else [low.index(script) for script in function.scripts]
     if defined and len(values) != len(low.words.functions[name].parameters):
-        raise NotUnderstood(f"{function.tex} is defined with other arguments", "give it the same ones", node.span)
+        raise NotUnderstood(
+            f"{function.tex} is defined with other arguments", "give it the same ones", node.span
+        )
     if node.primes and (len(values) > 1 or (loss and values[0].rank)):
         raise NotUnderstood("a prime here names no variable", r"write \frac{\partial}{\partial x}", node.span)
     if not defined and (len(values) > 1 or loss or is_word(Symbol(function.style.letter))):
@@ -200,7 +216,9 @@ def applied(low: Lowering, node: Applied, like: Value | None) -> Value:
             return scalar(lambda: Apply(name, [(0,)] * node.primes, *(whole(low, v) for v in values), *extra))
         if any(value.rank for value in values):
             advice = "define it by a formula, or write it entry by entry"
-            raise NotUnderstood(f"{function.tex} is not defined, and may mix entries", advice, node.span, read=True)
+            raise NotUnderstood(
+                f"{function.tex} is not defined, and may mix entries", advice, node.span, read=True
+            )
     return low.entrywise(values, lambda *xs: Apply(name, [(0,)] * node.primes, *xs, *extra))
 
 
@@ -216,6 +234,8 @@ def everything(low: Lowering, signature: Signature, first: Expr | None) -> Expr:
         if len(indices) == len(signature.axes):
             return Entry(signature.ref.name, *indices)
         axis = put(signature.axes[len(indices)], {LABEL: indices[0]} if indices else {})
-        return low.algebra.over(Each, axis, lambda index: nest([*indices, index]), *indices, *(s.index for s in low.free.values()))
+        return low.algebra.over(
+            Each, axis, lambda index: nest([*indices, index]), *indices, *(s.index for s in low.free.values())
+        )
 
     return nest([] if first is None else [first])

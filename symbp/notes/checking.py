@@ -7,23 +7,27 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from symbp import networks
+from symbp.errors import InputError
 from symbp.network import Network
 from symbp.notes import borrowing
 from symbp.notes.definitions import candidate
 from symbp.notes.equations import GIVEN, Equation, Notes, Text, gather
 from symbp.notes.naming import settle_names
+from symbp.notes.prose import read_facts
 from symbp.notes.reporting import Reporter
 from symbp.notes.review import Review
 from symbp.notes.scopes import Assembler, Scope
 from symbp.notes.splitting import Splitter, Stretch
-from symbp.notes.syntax import SUFFIXES, Document, join_words, read_file, read_given, read_text
+from symbp.notes.syntax import SUFFIXES, Document, join_words, read_file, read_given, read_text, tree
 from symbp.notes.terms import refs
 from symbp.results import FileReport
 
 Source = str | os.PathLike[str]
 
 
-def check(notes: Source, network: Source | Network | None = None, given: str | Iterable[str] = ()) -> FileReport:
+def check(
+    notes: Source, network: Source | Network | None = None, given: str | Iterable[str] = ()
+) -> FileReport:
     """Judge every `=` in a file of notes, or in a text.
 
     `network` fills in the definitions that the notes lack: a built-in's name, another file, a `Network`, or
@@ -49,7 +53,10 @@ def open_notes(notes: Source) -> Document:
 def read_models(
     document: Document, network: Source | Network | None, given: str | Iterable[str]
 ) -> list[tuple[Scope, Stretch, Notes]]:
-    givens = [read_given(text) for text in ([given] if isinstance(given, str) else given)]
+    given = [given] if isinstance(given, str) else list(given)
+    givens = [read_given(text) for text in given]
+    for text, found in zip(given, givens, strict=True):
+        _check_given(text, found)
     texts = [Text(join_words(document, *givens))]
     texts += [Text(join_words(g, document), GIVEN) for g in givens]
     texts += [Text(join_words(g.document, document), GIVEN, g.position) for g in document.givens]
@@ -62,7 +69,26 @@ def read_models(
         if match := next((m for _, m in found if m is not None), None):
             assembler, stretches = _split([*texts, borrowing.as_text(match.network)])
             borrowers = {s.span[0] for s in stretches if match.share(s.equations)}
-    return [(assembler.scope(s.equations, s.span[0] in borrowers, s.span), s, assembler.notes) for s in stretches]
+    found_models = []
+    for stretch in stretches:
+        scope = assembler.scope(stretch.equations, stretch.span[0] in borrowers, stretch.span)
+        assembler.adopted |= set(scope.definitions.values())
+        found_models.append((scope, stretch, assembler.notes))
+    return found_models
+
+
+def _check_given(text: str, document: Document) -> None:
+    statements = [statement for formula in document.formulas for statement in formula.statements]
+    for unread in (
+        p for s in statements for side in s.sides for p in tree.walk(side) if isinstance(p, tree.Unread)
+    ):
+        raise InputError(f"--given {text!r} is not read: {unread.reason}")
+    if not any(s.signs or isinstance(s.sides[0], tree.Range) for s in statements) and not read_facts(
+        document
+    ):
+        raise InputError(
+            f"--given {text!r} says nothing that is understood: give an equation, or words such as 'f is the sigmoid'"
+        )
 
 
 def _split(texts: Sequence[Text]) -> tuple[Assembler, list[Stretch]]:
@@ -80,4 +106,8 @@ def _has_gaps(equations: Sequence[Equation]) -> bool:
     used = [ref for e in equations for side in (e.left, e.right) for ref in refs(side)]
     read = {name for d in forward for name in d.reads}
     dangling = [d for d in forward if d.name not in read and not d.parameters]
-    return len(dangling) > 1 or any(ref.indices and ref.name not in known for ref in used) or "f" in read - {d.name for d in forward}
+    return (
+        len(dangling) > 1
+        or any(ref.indices and ref.name not in known for ref in used)
+        or "f" in read - {d.name for d in forward}
+    )

@@ -10,7 +10,7 @@ from symbp.errors import DefinitionError
 from symbp.network import Claim, Entry, Index, Indicator, Network, Quantity, Range
 from symbp.network.expressions import add, free_indices, multiply
 from symbp.notes import calculus
-from symbp.notes.axes import Known, ranged, with_ranges
+from symbp.notes.axes import Known, offset, ranged, with_ranges
 from symbp.notes.emission import Emitter
 from symbp.notes.lowering import Lowering
 from symbp.notes.models import Model
@@ -51,6 +51,8 @@ def lower_step(model: Model, sides: Sides, reading: Reading) -> Lowered:
     words = replace(model.words, functions=dict(model.words.functions), widths=dict(model.words.widths))
     low = Lowering(model.table.local(), words, reading, [left, right], defining=False)
     low.differentials = sides.differentials
+    low.ranged = {x for c in sides.conditions if isinstance(c, tree.Range) for x in letters(c.index)}
+    low.ranged -= {x for x in low.ranged if model.table.known(x)}
     a, b = _equated(low, left, right)
     conditions = [found for c in sides.conditions if (found := _condition(low, model.expand(c))) is not None]
     around = [slot.index for slot in low.free.values()]
@@ -78,9 +80,16 @@ def _with_dummy(model: Model, left: Node, right: Node) -> tuple[Node, Node]:
         return left, right
     (ref,) = found
     whole = (Transposed, tree.Norm, tree.BigOperator)
-    if ref.scripts or ref.style.bold or ref.name in model.words.defined or any(isinstance(p, whole) for p in parts):
+    if (
+        ref.scripts
+        or ref.style.bold
+        or ref.name in model.definitions
+        or any(isinstance(p, whole) for p in parts)
+    ):
         return left, right
-    if ref.name not in model.table.signatures or any(isinstance(p, tree.Call) and "soft" in p.name for p in parts):
+    if ref.name not in model.table.signatures or any(
+        isinstance(p, tree.Call) and "soft" in p.name for p in parts
+    ):
         return left, right
 
     def dummy(other: Ref) -> Ref:
@@ -108,7 +117,9 @@ def _equated(low: Lowering, left: Node, right: Node) -> tuple[Value, Value]:
         return a, b
     if a.rank == b.rank == 1 and (a.loose or b.loose) and low.algebra.agree(a.shape, b.flipped().shape):
         return a, b.flipped()
-    raise Mismatch(f"the left side is {low.algebra.describe(a)}, but the right side is {low.algebra.describe(b)}")
+    raise Mismatch(
+        f"the left side is {low.algebra.describe(a)}, but the right side is {low.algebra.describe(b)}"
+    )
 
 
 def _condition(low: Lowering, node: Node) -> Value | None:
@@ -121,7 +132,11 @@ def _condition(low: Lowering, node: Node) -> Value | None:
             return None
     elif not isinstance(node, tree.Unread) and not named & {*low.free, *low.table.signatures}:
         return None
-    elif all(len(n) == 1 and n.islower() for n in named) and not named & set(low.free) and not named & low.words.defined:
+    elif (
+        all(len(n) == 1 and n.islower() for n in named)
+        and not named & set(low.free)
+        and not named & low.words.defined
+    ):
         if not any(low.table.known(name) for name in named):
             return None
     try:
@@ -133,7 +148,9 @@ def _condition(low: Lowering, node: Node) -> Value | None:
     except NotUnderstood:
         value = None
     if value is None or value.rank:
-        low.reading.doubts.append(Doubt("its condition is not read", r"write it like $i \neq j$ or $z_j > 0$"))
+        low.reading.doubts.append(
+            Doubt("its condition is not read", r"write it like $i \neq j$ or $z_j > 0$")
+        )
         return None
     return constant(value.expr)
 
@@ -141,6 +158,9 @@ def _condition(low: Lowering, node: Node) -> Value | None:
 def _claim(low: Lowering, left: Expr, right: Expr, axes: list[Range], conditions: list[Expr]) -> Claim:
     table = low.table.axes
     free = [table.range(slot.index, slot.axis) for slot in low.free.values()]
+    # An index that runs over the next layer's units needs a next layer.
+    steps = [offset(width.indices[0]) for r in (*free, *axes) for width in r.hi.atoms(Entry)]
+    free = [replace(r, hi=r.hi - max([0, *(s[1] for s in steps if s and s[0] == r.index)])) for r in free]
     indices = with_ranges([*free, *axes], table.aliases)
     a, b, *tests = (ranged(expr, indices, table.aliases) for expr in (left, right, *conditions))
     tests = [factor for test in tests for factor in (test.args if test.is_Mul else [test])]
@@ -154,7 +174,11 @@ def _claim(low: Lowering, left: Expr, right: Expr, axes: list[Range], conditions
 
 def _extended(model: Model, low: Lowering, local: list[str], claim: Claim) -> Network:
     """The model's network, with the step's own symbols if it has any."""
-    if not local and low.words.functions.keys() == model.words.functions.keys() and low.words.widths.keys() == model.words.widths.keys():
+    if (
+        not local
+        and low.words.functions.keys() == model.words.functions.keys()
+        and low.words.widths.keys() == model.words.widths.keys()
+    ):
         return model.network
     network = model.network.copy()
     emitter = Emitter(low.table, low.words, network)
@@ -173,9 +197,15 @@ def _is_diagonal(low: Lowering, jacobian: Value, around: list[Index]) -> Claim:
     same = [Indicator(i, "=", j) for i, j in zip(indices[:half], indices[half:], strict=True)]
     entry = jacobian.entry(indices)
     axes = [low.table.axes.range(index, axis) for index, axis in zip(indices, jacobian.axes, strict=True)]
-    bound = [index.range for index in free_indices(entry) if index not in indices and index.name not in low.free]
+    bound = [
+        index.range for index in free_indices(entry) if index not in indices and index.name not in low.free
+    ]
     if bound:
-        axes += [low.table.axes.range(slot.index, slot.axis) for slot in low.slots if slot.index in [r.index for r in bound]]
+        axes += [
+            low.table.axes.range(slot.index, slot.axis)
+            for slot in low.slots
+            if slot.index in [r.index for r in bound]
+        ]
     return _claim(low, entry, multiply(*same, entry), axes, [])
 
 

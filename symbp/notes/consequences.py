@@ -31,7 +31,11 @@ def stories(review: Review) -> dict[Equation, Story]:
         wrong = [e for e in steps if review.findings[e].verdict == "refuted"]
         if not wrong:
             continue
-        end_right = False if len(wrong) == 1 and all(review.findings[e].verdict in ("proved", "refuted") for e in steps) else _equal(review, steps[0], steps[-1])
+        end_right = (
+            False
+            if len(wrong) == 1 and all(review.findings[e].verdict in ("proved", "refuted") for e in steps)
+            else _equal(review, steps[0], steps[-1])
+        )
         open_error: Equation | None = None
         for equation in wrong:
             story = told[equation] = Story(end_right=end_right)
@@ -58,7 +62,9 @@ def _cause(lowered: Lowered | None, causes: list[tuple[Equation, Lowered]]) -> E
         assert lowered is not None
         if not cause.local <= lowered.local or not isinstance(cause.claim.left, Entry | Derivative):
             continue
-        left, right = (_put(lowered.network, side, cause.claim) for side in (lowered.claim.left, lowered.claim.right))
+        left, right = (
+            _put(lowered.network, side, cause.claim) for side in (lowered.claim.left, lowered.claim.right)
+        )
         search = Search(lowered.network, replace(lowered.claim, left=left, right=right))
         if search.glance() is None and search.defined:
             return equation

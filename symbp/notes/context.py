@@ -17,26 +17,52 @@ from symbp.notes.signatures import Survey, Table
 from symbp.notes.symbols import COUNT_LETTERS
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import Node, walk
-from symbp.notes.terms import NotUnderstood, Ref, bound_by, free_letters, is_number, letters, refs
+from symbp.notes.terms import (
+    NotUnderstood,
+    Ref,
+    arities,
+    bound_by,
+    free_letters,
+    is_number,
+    letters,
+    limit_letters,
+    refs,
+)
 
 
 def layout_of(scope: Scope) -> Layout:
     return {"numerator": NUMERATOR, "denominator": DENOMINATOR}.get(scope.stated("layout") or "", USUAL)
 
 
-def new_table(scope: Scope, definitions: Mapping[str, Definition], claims: Sequence[Node], axes: Axes) -> Table:
+def new_table(
+    scope: Scope, definitions: Mapping[str, Definition], claims: Sequence[Node], axes: Axes
+) -> Table:
     forward = [d for d in definitions.values() if not d.backward and d.equation.chain >= 0]
     forward += [piece for pieces in scope.pieces.values() for piece in pieces]
     defining = [side for d in forward for side in (d.head, d.body) if not d.parameters or _reads_more(d)]
     later = [side for d in definitions.values() if d.backward for side in (d.head, d.body)]
     written = {ref.name for side in defining or claims for ref in refs(side) if not ref.indices}
-    declared = any(d.sizes and isinstance(d.subject, Ref) and d.subject.name in written for d in scope.declarations)
+    declared = {
+        d.subject.name for d in scope.declarations if d.sizes and isinstance(d.subject, Ref)
+    } & written
     survey = Survey(defining, [*later, *claims], declared)
+    axes.names |= {x for d in scope.declarations for x in letters(*d.sizes)}
+    axes.names |= {x for side in (*defining, *later, *claims) for x in limit_letters(side)}
     axes.origin = 0 if scope.stated("origin") == "0" else 1
     vectors = scope.stated("vectors")
-    said = {ref.name: kind for kind in ("vector", "matrix", "scalar", "row", "column") for ref in scope.said("property", kind)}
+    said = {
+        ref.name: kind
+        for kind in ("vector", "matrix", "scalar", "row", "column")
+        for ref in scope.said("property", kind)
+    }
     said |= {ref.name: "scalar" for ref in scope.said("role", "rate") if ref.name not in said}
-    return Table(survey, axes, rows=vectors == "row" or (vectors is None and survey.rows), strict=bool(vectors), said=said)
+    return Table(
+        survey,
+        axes,
+        rows=vectors == "row" or (vectors is None and survey.rows),
+        strict=bool(vectors),
+        said=said,
+    )
 
 
 def _reads_more(definition: Definition) -> bool:
@@ -45,11 +71,15 @@ def _reads_more(definition: Definition) -> bool:
 
 
 def vocabulary(scope: Scope, definitions: Mapping[str, Definition], functions: Collection[str]) -> Vocabulary:
-    words = Vocabulary(loss=scope.loss, softmax=scope.stated("softmax"), einstein=scope.stated("summation") is not None)
+    words = Vocabulary(
+        loss=scope.loss, softmax=scope.stated("softmax"), einstein=scope.stated("summation") is not None
+    )
     words.defined = {name for name in definitions if name not in functions}
     words.defined |= {d.subject.name for d in scope.declarations if isinstance(d.subject, Ref) and d.sizes}
     words.defined |= {scope.loss.name} if scope.loss else set()
-    words.special = {ref.name: kind for kind in ("kronecker", "identity", "ones") for ref in scope.said("special", kind)}
+    words.special = {
+        ref.name: kind for kind in ("kronecker", "identity", "ones") for ref in scope.said("special", kind)
+    }
     words.entrywise = {f.value for f in scope.facts if f.kind == "operator" and not f.negated}
     parts = [part for d in definitions.values() for part in walk(d.body)]
     running = {x for part in parts if isinstance(part, tree.BigOperator) for x in bound_by(part)}
@@ -57,7 +87,9 @@ def vocabulary(scope: Scope, definitions: Mapping[str, Definition], functions: C
     limits += [size for d in scope.declarations for size in d.sizes]
     limits += [r.last for r in scope.ranges if r.last is not None]
     own = {x for d in definitions.values() for x in letters(*d.head.scripts)} | running
-    declared = {x for d in scope.declarations for size in d.sizes if not isinstance(size, Ref) for x in letters(size)}
+    declared = {
+        x for d in scope.declarations for size in d.sizes if not isinstance(size, Ref) for x in letters(size)
+    }
     plain = [limit for limit in limits if not isinstance(limit, Ref)]
     words.sizes = {x for x in letters(*plain) if x not in own or x in declared or x[0].isupper()}
     words.sizes |= {size for part in parts if (size := mean_of(part))}
@@ -83,8 +115,11 @@ def mean_of(node: Node) -> str | None:
     return counts[0] if len(counts) == 1 else None
 
 
-def declare(table: Table, words: Vocabulary, declarations: Sequence[Declaration], sides: Sequence[Node]) -> None:
+def declare(
+    table: Table, words: Vocabulary, declarations: Sequence[Declaration], sides: Sequence[Node]
+) -> None:
     """Give each declared quantity its axes, where the model's formulas write it in a way that fits."""
+    entries = {item for side in sides for item in arities(side).items()}
     for declaration in declarations:
         ref = declaration.subject
         if not isinstance(ref, Ref) or table.known(ref.name) or len(declaration.sizes) > 2:
@@ -96,7 +131,7 @@ def declare(table: Table, words: Vocabulary, declarations: Sequence[Declaration]
         sizes = [size for size in declaration.sizes if not is_number(size, "1")]
         most = max(len(use.indices) for use in uses)
         # x_i ∈ R^d may number the samples, where the formulas use x_i for the entries of one.
-        if fixed and sizes and not any(map(_is_whole, uses)) and not table.survey.matrices:
+        if fixed and sizes and not any(map(_is_whole, uses)) and (ref.name, most) in entries:
             continue
         if most > len(fixed) + len(sizes) or (fixed and not most):
             continue

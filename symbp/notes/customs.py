@@ -10,7 +10,18 @@ from symbp.notes.equations import Equation, Notes
 from symbp.notes.prose import Fact
 from symbp.notes.syntax import FUNCTIONS, tree
 from symbp.notes.syntax.tree import Node, Sign, Symbol, walk
-from symbp.notes.terms import Applied, Ref, Style, bare, refs, unnamed
+from symbp.notes.terms import (
+    Applied,
+    Ref,
+    Style,
+    Transposed,
+    bare,
+    bound_by,
+    is_number,
+    letters,
+    refs,
+    unnamed,
+)
 
 if TYPE_CHECKING:
     from symbp.notes.scopes import Scope
@@ -20,7 +31,9 @@ _ARGUMENT = Ref("#u", style=Style("u", "u"))
 _ETA = Ref("eta", style=Style("eta", r"\eta"))
 
 
-def _stated(head: Ref, body: Node, origin: str, fact: Fact | None, parameters: tuple[Ref, ...] = ()) -> Definition:
+def _stated(
+    head: Ref, body: Node, origin: str, fact: Fact | None, parameters: tuple[Ref, ...] = ()
+) -> Definition:
     """A definition that stands in no formula. Its chain is negative."""
     left: Node = Applied(head, parameters) if parameters else head
     sign = Sign("=", span=fact.span) if fact else Sign("=")
@@ -33,9 +46,26 @@ def named_function(function: Ref, name: str, origin: str, fact: Fact | None = No
     """`function` is the known function `name`."""
     if name == "identity":
         return _stated(unnamed(function), _ARGUMENT, origin, fact, (_ARGUMENT,))
-    if name not in FUNCTIONS.values():
+    # The perceptron's step has no useful derivative, so notes that differentiate it mean some other function.
+    if name not in FUNCTIONS.values() or name in ("step", "sign"):
         return None
     return _stated(unnamed(function), tree.Call(name, (_ARGUMENT,)), origin, fact, (_ARGUMENT,))
+
+
+def stated_property(equation: Equation) -> tuple[Ref, str] | None:
+    """The quantity and its property in `Σ_j y_j = 1`, `A_{ij} = A_{ji}` or `A = Aᵀ`."""
+    left, right = equation.left, equation.right
+    if isinstance(left, tree.BigOperator) and left.kind == "sum" and is_number(right, "1"):
+        term = bare(left.body)
+        whole = all(not isinstance(c, tree.Relation) or c.kinds == ("=",) for c in left.below)
+        if isinstance(term, Ref) and whole and letters(*term.indices[-1:]) == bound_by(left):
+            return term, "distribution"
+    for a, b in ((left, right), (right, left)):
+        if isinstance(a, Ref) and (
+            b == Transposed(a) or (len(set(a.indices)) == 2 and b == replace(a, indices=a.indices[::-1]))
+        ):
+            return a, "symmetric"
+    return None
 
 
 def _as_step(definition: Definition) -> tuple[str, Ref | None, Node] | None:
@@ -54,19 +84,29 @@ def _as_step(definition: Definition) -> tuple[str, Ref | None, Node] | None:
 def updates(scope: Scope, borrows: bool, notes: Notes) -> None:
     """Define each Δp as gradient descent's step, where the notes or their network state that."""
     sides = [side for e in scope.equations for side in (e.left, e.right)]
-    steps = {ref.name: ref for side in sides for ref in refs(side) if ref.name[0] == "Δ" and len(ref.name) > 1}
-    written = [found for name in steps if name in scope.definitions and (found := _as_step(scope.definitions[name]))]
+    steps = {
+        ref.name: ref for side in sides for ref in refs(side) if ref.name[0] == "Δ" and len(ref.name) > 1
+    }
+    written = [
+        found for name in steps if name in scope.definitions and (found := _as_step(scope.definitions[name]))
+    ]
     stated = borrows or scope.stated("descent") is not None
     if scope.loss is None or not (written or (stated and scope.loss.name in scope.definitions)):
         return
-    sign, rate, loss = written[0] if written else ("-", next(iter(scope.said("role", "rate")), _ETA), scope.loss)
+    sign, rate, loss = (
+        written[0] if written else ("-", next(iter(scope.said("role", "rate")), _ETA), scope.loss)
+    )
     if stated and rate is not None and not _subtracts_step(notes):
         sign = "-"
     reached = {ref.name: ref for d in scope.definitions.values() if not d.backward for ref in refs(d.body)}
     for name, ref in steps.items():
         own = scope.definitions.get(name)
         parameter = reached.get(name[1:])
-        if parameter is None or parameter.name in scope.definitions or (own and own.equation.origin != "notes"):
+        if (
+            parameter is None
+            or parameter.name in scope.definitions
+            or (own and own.equation.origin != "notes")
+        ):
             continue
         if own is not None and ((not stated and _as_step(own)) or _is_other_rule(own, scope, rate)):
             continue
@@ -82,7 +122,12 @@ def updates(scope: Scope, borrows: bool, notes: Notes) -> None:
 
 def _is_other_rule(own: Definition, scope: Scope, rate: Ref | None) -> bool:
     """Whether the notes give this parameter a rate of its own, or momentum."""
-    known = {name for d in scope.definitions.values() if d is not own and d.name[0] != "Δ" for name in (d.name, *d.reads)}
+    known = {
+        name
+        for d in scope.definitions.values()
+        if d is not own and d.name[0] != "Δ"
+        for name in (d.name, *d.reads)
+    }
     return any(ref.name not in known and ref != rate for ref in refs(own.body))
 
 

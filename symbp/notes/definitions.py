@@ -9,14 +9,14 @@ from functools import cached_property
 from symbp.notes.equations import GIVEN, NOTES, Equation, is_name
 from symbp.notes.naming import target
 from symbp.notes.syntax import tree
-from symbp.notes.syntax.tree import Node, Symbol, walk
+from symbp.notes.syntax.tree import JUXTAPOSED, Node, Symbol, walk
 from symbp.notes.terms import (
     Applied,
     Ref,
     Shorthand,
-    Transposed,
     bare,
     has_derivative,
+    is_number,
     letters,
     names,
     put_indices,
@@ -63,27 +63,13 @@ class Definition:
         steps = [stepped(index) for index in self.head.scripts if not isinstance(index, tree.Dots)]
         if not all(step and not step[0].isupper() for step in steps):
             return False
-        return len(set(letters(*self.head.scripts))) == len(steps) and not any(
-            isinstance(c, tree.Relation) and c.kinds == ("=",) for c in self.equation.conditions
-        )
+        return len(set(letters(*self.head.scripts))) == len(steps)
 
     @cached_property
     def form(self) -> Node:
         """The body with the head's indices numbered: equal for definitions that differ only in those."""
         own = letters(*self.head.scripts)
         return put_indices(self.body, {name: Symbol(f"#{n}") for n, name in enumerate(own)})
-
-
-def arities(*sides: Node) -> dict[str, int]:
-    """How many indices each quantity has, if the sides are written entry by entry, so that these are all."""
-    parts = [part for side in sides for part in walk(side)]
-    found = [ref for side in sides for ref in refs(side)]
-    whole = any(isinstance(part, Transposed | tree.Norm | tree.Tuple | tree.Set | tree.Matrix) for part in parts)
-    whole = whole or any(r.style.bold or (r.capital and not r.indices and r.style.letter in "WUVX") for r in found)
-    called = {argument for part in parts if isinstance(part, Applied) for argument in part.arguments}
-    if whole or not any(letters(*ref.indices) for ref in found):
-        return {}
-    return {ref.name.lstrip("Δ"): len(ref.indices) for ref in found if ref.indices or ref not in called}
 
 
 def is_listing(equation: Equation) -> bool:
@@ -111,7 +97,9 @@ def is_assignment(equation: Equation) -> bool:
         return False
     if not isinstance(right, tree.Add):
         return equation.sign.kind == ":=" and left in refs(right)
-    factors = [f for term in right.terms for f in (term.factors if isinstance(term, tree.Product) else [term])]
+    factors = [
+        f for term in right.terms for f in (term.factors if isinstance(term, tree.Product) else [term])
+    ]
     return left in right.terms or (isinstance(left, Ref) and left in factors and len(refs(right)) > 2)
 
 
@@ -122,9 +110,25 @@ def is_value(equation: Equation) -> bool:
     return isinstance(equation.left, Ref) and equation.opens and numeric
 
 
+def is_example(equation: Equation) -> bool:
+    """`y = f(1·x_1 + 1·x_2 - 2)`: a name with numbers put in its formula, or in one case alone."""
+    if not isinstance(equation.left, Ref) or not equation.opens or has_derivative(equation.right):
+        return False
+    parts = list(walk(equation.right))
+    ones = any(
+        isinstance(p, tree.Product)
+        and p.operators[0] not in JUXTAPOSED
+        and is_number(p.factors[0], "1")
+        and "/" not in p.operators
+        for p in parts
+    )
+    case = any(isinstance(c, tree.Relation) and set(c.kinds) == {"="} for c in equation.conditions)
+    return not equation.left.scripts and (ones or case)
+
+
 def candidate(equation: Equation) -> Definition | None:
     """What the equation defines, unless that name is defined already."""
-    if equation.skipped or is_assignment(equation) or is_listing(equation):
+    if equation.skipped or is_assignment(equation) or is_listing(equation) or is_example(equation):
         return None
     if equation.sign.kind == "=:":
         return reversed_candidate(equation)

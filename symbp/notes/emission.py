@@ -37,9 +37,11 @@ def close_axes(table: Table, words: Vocabulary, scope: Scope, claims: Sequence[N
     low = Lowering(table, words, Reading(), [], defining=False)
     opened = [axis for signature in table.signatures.values() for axis in signature.axes]
     spanned = [axis for axis, _, _ in table.spans]
-    for axis, first, last in _named_ranges(table, scope, claims):
-        if axes.is_open(axis) and not any(axes.same(axis, other) for other in spanned):
-            _name(low, axis, first, last)
+    named = list(_named_ranges(table, scope, claims)) if any(map(axes.is_open, opened)) else []
+    for shared in (False, True):
+        for axis, first, last in named:
+            if axes.is_open(axis) and not any(axes.same(axis, other) for other in spanned):
+                _name(low, axis, first, last, shared)
     for axis in opened:
         if axes.is_open(axis) and (letter := axes.letter(axis)) in {*table.survey.stepping, "l", "ell", "t"}:
             ends = [size for other, size in table.ends if axes.same(axis, other)]
@@ -56,14 +58,18 @@ def close_axes(table: Table, words: Vocabulary, scope: Scope, claims: Sequence[N
         axes.close(axis)
 
 
-def _named_ranges(table: Table, scope: Scope, claims: Sequence[Node]) -> Iterator[tuple[Axis, Node | None, Node]]:
+def _named_ranges(
+    table: Table, scope: Scope, claims: Sequence[Node]
+) -> Iterator[tuple[Axis, Node | None, Node]]:
     """Axes with the limits that the notes give them outside the definitions' own sums."""
     from symbp.notes.context import mean_of
 
     for r in sorted(scope.ranges, key=lambda r: isinstance(r.last, tree.Add) and not is_number(r.first, "0")):
         if is_number(r.first) and r.last is not None and not isinstance(r.last, Number):
             for signature in table.signatures.values():
-                yield from ((a, r.first, r.last) for a in signature.axes if [table.axes.letter(a)] == letters(r.index))
+                yield from (
+                    (a, r.first, r.last) for a in signature.axes if [table.axes.letter(a)] == letters(r.index)
+                )
     sides = [*(d.body for d in scope.definitions.values()), *claims]
     for part in (part for side in sides for part in walk(side)):
         if size := mean_of(part):
@@ -81,11 +87,15 @@ def _summed(table: Table, operator: tree.BigOperator) -> Iterator[Axis]:
         if signature := table.signatures.get(ref.name):
             if ref.label in own and signature.label:
                 yield signature.axes[0]
-            yield from (axis for i, axis in zip(ref.indices, signature.axes[signature.leading :], strict=False) if i in own)
+            yield from (
+                axis
+                for i, axis in zip(ref.indices, signature.axes[signature.leading :], strict=False)
+                if i in own
+            )
 
 
-def _name(low: Lowering, axis: Axis, first: Node | None, last: Node) -> None:
-    """Give `axis` these limits, unless they name the size of another axis, or an index."""
+def _name(low: Lowering, axis: Axis, first: Node | None, last: Node, shared: bool) -> None:
+    """Give `axis` these limits, unless they name an index. Only if `shared` may another axis have that size too."""
     axes = low.table.axes
     low.written = {x for x in letters(last) if isinstance(last, Ref) and x.islower()}
     try:
@@ -93,7 +103,9 @@ def _name(low: Lowering, axis: Axis, first: Node | None, last: Node) -> None:
     except NotUnderstood:
         return
     known = [axes.resolve(a) for s in low.table.signatures.values() for a in s.axes]
-    if any(isinstance(other, Known) and other.hi == hi for other in known) or set(letters(last)) & set(axes.letters.values()) - low.written:
+    if (not shared and any(isinstance(other, Known) and other.hi == hi for other in known)) or set(
+        letters(last)
+    ) & set(axes.letters.values()) - low.written:
         return
     if indices := free_indices(hi):
         axis = put(axis, {LABEL: indices[0]})
@@ -105,7 +117,11 @@ def _first_step(table: Table, scope: Scope, axis: Axis) -> Expr:
     """A recurrence starts just after the term that the notes give, as `a^1 = x` does, and else at 1."""
     for name, pieces in scope.pieces.items():
         first = pieces[0].head.scripts[0]
-        if isinstance(first, Number) and table.known(name) and table.axes.same(table.signatures[name].axes[0], axis):
+        if (
+            isinstance(first, Number)
+            and table.known(name)
+            and table.axes.same(table.signatures[name].axes[0], axis)
+        ):
             return Integer(first.text) + 1
     return S.One
 
@@ -141,7 +157,9 @@ class Emitter:
             self.network.put(Quantity(ref.name, final, role, None, tex, labels))  # type: ignore[arg-type]
             return
         expr = self._recurrence(signature, body, ranges, body.value.entry(self._whole(body, indices)))
-        self.network.put(Quantity(ref.name, final, "defined", ranged(expr, own, self.axes.aliases), tex, labels))
+        self.network.put(
+            Quantity(ref.name, final, "defined", ranged(expr, own, self.axes.aliases), tex, labels)
+        )
 
     def _indices(self, signature: Signature, body: Body | None) -> list[Index]:
         algebra = body.low.algebra if body else Algebra(self.axes, Reading(), self.words.sizes, False)
@@ -178,11 +196,17 @@ class Emitter:
             renamed = {old: r.index for old, r in zip(at[1:], rest, strict=True) if isinstance(old, Index)}
             branches[at[0]] = substitute(piece.value.entry(whole), renamed)
             if (at[0] - step.hi) == 1:
-                raise NotUnderstood(f"{signature.ref.tex} has a last step of its own", "give that step another name")
+                raise NotUnderstood(
+                    f"{signature.ref.tex} has a last step of its own", "give that step another name"
+                )
         for n in range(lag):
             if step.lo + n not in branches:
                 branches[step.lo + n] = self._start(signature, step.lo + n, step, rest)
-        return Cases(*(x for at, value in branches.items() for x in (Indicator(step.index, "=", at), value)), 1, general)
+        return Cases(
+            *(x for at, value in branches.items() for x in (Indicator(step.index, "=", at), value)),
+            1,
+            general,
+        )
 
     def _start(self, signature: Signature, at: Expr, step: Range, rest: list[Range]) -> Entry:
         ranges = [Range(r.index, r.lo, substitute(r.hi, {step.index: at}, True)) for r in rest]

@@ -159,11 +159,16 @@ class _Gatherer:
         written = [*statement.sides, *(c for sign in statement.signs for c in sign.conditions)]
         if len(statement.signs) == 2 and all(sign.kind == "<=" for sign in statement.signs):
             written.append(tree.Relation(statement.sides, ("<=", "<=")))
-        for node in [*(self._condition(n) for n in written if isinstance(n, tree.Range | tree.Relation)), *around]:
+        for node in [
+            *(self._condition(n) for n in written if isinstance(n, tree.Range | tree.Relation)),
+            *around,
+        ]:
             if (found := as_range(node)) is not None:
                 self.notes.ranges.append((position, found))
 
-    def _note_signs(self, statement: Statement, formula: Formula, origin: str, position: int, case: bool) -> None:
+    def _note_signs(
+        self, statement: Statement, formula: Formula, origin: str, position: int, case: bool
+    ) -> None:
         """Shapes and signs that a statement declares. In a `case`, such as "if z > 0", it declares no sign."""
         pairs = [(statement.sides[n], statement.sides[n + 1], s.kind) for n, s in enumerate(statement.signs)]
         for condition in (c for sign in statement.signs for c in sign.conditions):
@@ -245,6 +250,10 @@ def _takes(subject: Ref, value: str, case: bool) -> bool:
 def _property(right: Node, kind: str) -> str | None:
     if kind == ">" and is_number(right, "0"):
         return "positive"
-    if kind == "in" and isinstance(right, tree.Set) and set(right.items) == {tree.Number("0"), tree.Number("1")}:
+    if (
+        kind == "in"
+        and isinstance(right, tree.Set)
+        and set(right.items) == {tree.Number("0"), tree.Number("1")}
+    ):
         return "binary"
     return None

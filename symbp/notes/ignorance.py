@@ -26,8 +26,16 @@ class Footing:
         self.names = self.left | self.right
 
     def closure(self, expr: Expr) -> set[str]:
-        named = {entry.name for entry in self.graph.uses(expr) if self.network.quantities[entry.name].role != "size"}
-        return {n for n in named.union(*map(self.graph.ancestors, named)) if self.network.quantities[n].role != "size"}
+        named = {
+            entry.name
+            for entry in self.graph.uses(expr)
+            if self.network.quantities[entry.name].role != "size"
+        }
+        return {
+            n
+            for n in named.union(*map(self.graph.ancestors, named))
+            if self.network.quantities[n].role != "size"
+        }
 
     def _exprs(self, names: Iterable[str]) -> list[Expr]:
         return [body for name in sorted(names) if (body := self.network.quantities[name].body) is not None]
@@ -39,7 +47,9 @@ class Footing:
 
     @cached_property
     def derivatives(self) -> list[Derivative]:
-        return list(dict.fromkeys([*self.derivatives_of(self.claim.left), *self.derivatives_of(self.claim.right)]))
+        return list(
+            dict.fromkeys([*self.derivatives_of(self.claim.left), *self.derivatives_of(self.claim.right)])
+        )
 
     @cached_property
     def functions(self) -> list[str]:
@@ -57,7 +67,11 @@ class Footing:
     @cached_property
     def abstract(self) -> list[str]:
         known = self.network.functions
-        return [n for n in self.functions if n in known and known[n].body is None and n != "relu" and n not in self.network.quantities]
+        return [
+            n
+            for n in self.functions
+            if n in known and known[n].body is None and n != "relu" and n not in self.network.quantities
+        ]
 
     def show(self, name: str) -> str:
         if name in self.network.quantities:
@@ -83,7 +97,10 @@ class Footing:
     def _gap(self, name: str) -> Doubt:
         gap = self.model.gaps[name]
         line = gap.definition.equation.sign.span.line
-        return Doubt(f"the definition of {gap.definition.head.tex} on line {line} is not read: {gap.error.reason}", gap.error.advice)
+        return Doubt(
+            f"the definition of {gap.definition.head.tex} on line {line} is not read: {gap.error.reason}",
+            gap.error.advice,
+        )
 
     def against_proof(self) -> Doubt | None:
         """A proof that may hold only because no path is known between two quantities."""
@@ -96,18 +113,26 @@ class Footing:
     def _are_apart(self, derivative: Derivative, others: list[Derivative]) -> bool:
         """Whether the notes show that one does not depend on the other: something is computed from both."""
         variable, above = derivative.variable.name, self.closure(derivative.expression)
-        if self.network.loss_name in above or (not self.is_free(variable) and any(map(self.is_free, above)) and len(above) == 1):
+        if self.network.loss_name in above or (
+            not self.is_free(variable) and any(map(self.is_free, above)) and len(above) == 1
+        ):
             return False
         joined = [self.closure(d.expression) for d in others]
         joined += [self.graph.ancestors(n) for n in self.network.quantities if n not in self.model.backward]
         return any(variable in names and above <= names for names in joined)
 
     def _no_path(self, derivative: Derivative) -> Doubt:
-        top = sorted(n for n in self.closure(derivative.expression) if self.is_free(n) and n not in self.model.definitions)
+        top = sorted(
+            n
+            for n in self.closure(derivative.expression)
+            if self.is_free(n) and n not in self.model.definitions
+        )
         of, by = tex(derivative.expression, self.network), tex(derivative.variable, self.network)
         missing = [n for n in top if n in self.lowered.local]
         what = self.show(missing[0]) if missing else "the quantities between them"
-        return Doubt(f"the notes give no path from ${by}$ to ${of}$", f"define {what}, in the notes or with --given")
+        return Doubt(
+            f"the notes give no path from ${by}$ to ${of}$", f"define {what}, in the notes or with --given"
+        )
 
     def against_refutation(self) -> Doubt | None:
         """Whether the counterexample could rest on something that the notes merely left out."""
@@ -115,6 +140,11 @@ class Footing:
         for name in [*sorted(self.names), *self.functions]:
             if name in self.model.gaps and not self._is_upstream(name):
                 return self._gap(name)
+            if name in self.model.dependent and self.is_free(name):
+                return Doubt(
+                    f"{self.show(name)} is not defined",
+                    f"define {self.show(name)}, in the notes or with --given",
+                )
             if name in self.model.doubts:
                 return self.model.doubts[name]
         for derivative in self.derivatives:
@@ -135,10 +165,15 @@ class Footing:
         """Symbols that no definition connects may be related in a way that only the words or a figure give."""
         letters = {n: s.ref.style.letter for n, s in self.model.table.signatures.items()}
         local = self.lowered.local
+        said = {ref.name for ref in self.model.scope.said("role", "input", "parameter")} & {
+            n for n in self.names if self.is_free(n) and not self.graph.readers[n]
+        }
 
         def matters(name: str) -> bool:
             scale = letters.get(name, name) in SCALAR_LETTERS and not self.network.quantities[name].ranges
-            return name not in self.model.backward and not (scale and (name not in local or name in self.left & self.right))
+            return name not in {*self.model.backward, *said} and not (
+                scale and (name not in local or name in self.left & self.right)
+            )
 
         left, right = ({n for n in side if matters(n)} for side in (self.left, self.right))
         if left | right <= local:
@@ -151,7 +186,11 @@ class Footing:
         if not stray:
             return None
         name = self.show(stray[0])
-        reason = f"{name} is not defined" if stray[0] in local else f"no definition connects {name} with the rest of the step"
+        reason = (
+            f"{name} is not defined"
+            if stray[0] in local
+            else f"no definition connects {name} with the rest of the step"
+        )
         return Doubt(reason, f"define {name}, in the notes or with --given")
 
     def _groups(self, names: set[str]) -> list[set[str]]:
@@ -161,7 +200,11 @@ class Footing:
             group, frontier = set(), [min(pending)]
             while frontier:
                 name = frontier.pop()
-                if name not in group and name not in self.model.backward and self.network.quantities[name].role != "size":
+                if (
+                    name not in group
+                    and name not in self.model.backward
+                    and self.network.quantities[name].role != "size"
+                ):
                     group.add(name)
                     frontier += [*self.graph.reads[name], *self.graph.readers[name]]
             groups.append(group & names)
@@ -177,24 +220,43 @@ class Footing:
         if not all(loss in side for side in (self.left, self.right)):
             return Doubt(f"the loss {name} is not defined", f"define {name}, in the notes or with --given")
         assumed = self.model.assumed
-        if len(assumed) > 1 or any(r.name in self.graph.recurrent and r.label is None or self.is_free(r.name) for r in assumed):
-            return Doubt(f"the notes do not say what {name} depends on", f'say it in words, as in "{name} is some function of $y$"')
+        if len(assumed) > 1 or any(
+            r.name in self.graph.recurrent and r.label is None or self.is_free(r.name) for r in assumed
+        ):
+            return Doubt(
+                f"the notes do not say what {name} depends on",
+                f'say it in words, as in "{name} is some function of $y$"',
+            )
         return None
 
     def _open_function(self) -> Doubt | None:
-        general = [name for name in self.abstract if name in self.model.words.general or name not in self.model.words.functions]
+        general = [
+            name
+            for name in self.abstract
+            if name in self.model.words.general or name not in self.model.words.functions
+        ]
         if not general:
             return None
         name = self.show(general[0])
-        calls = [{n for d in self.derivatives_of(side) for n in self._calls(d.expression)} for side in (self.claim.left, self.claim.right)]
+        calls = [
+            {n for d in self.derivatives_of(side) for n in self._calls(d.expression)}
+            for side in (self.claim.left, self.claim.right)
+        ]
         if general[0] in self.model.words.functions and all(general[0] in side for side in calls):
             return None
-        if general[0] not in self.model.words.general and any(side.has(Derivative) for side in (self.claim.left,)):
+        if general[0] not in self.model.words.general and any(
+            side.has(Derivative) for side in (self.claim.left,)
+        ):
             return None
         return Doubt(f"the function {name} is not defined", f"define {name}, in the notes or with --given")
 
     def _calls(self, expr: Expr) -> set[str]:
-        return {node.name for e in (expr, *self._exprs(self.closure(expr))) for node in nodes(e) if isinstance(node, Apply)}
+        return {
+            node.name
+            for e in (expr, *self._exprs(self.closure(expr)))
+            for node in nodes(e)
+            if isinstance(node, Apply)
+        }
 
     def _uncounted(self) -> Doubt | None:
         """A letter such as n may count an axis that no sum gives a limit."""
@@ -204,10 +266,22 @@ class Footing:
             return None
         exprs = [self.claim.left, self.claim.right, *self._exprs(self.names)]
         loose = {size.name for expr in exprs for size in expr.atoms(Size)} - sizes
-        loose |= {e.name for expr in exprs for e in expr.atoms(Entry) if not e.indices and e.name in COUNT_LETTERS and self.is_free(e.name)}
-        if not loose or all(any(name == str(a) for a in self._atoms(side)) for name in loose for side in (self.claim.left, self.claim.right)):
+        loose |= {
+            e.name
+            for expr in exprs
+            for e in expr.atoms(Entry)
+            if not e.indices and e.name in COUNT_LETTERS and self.is_free(e.name)
+        }
+        if not loose or all(
+            any(name == str(a) for a in self._atoms(side))
+            for name in loose
+            for side in (self.claim.left, self.claim.right)
+        ):
             return None
-        return Doubt(f"the notes do not say what ${min(loose)}$ counts", r"give the sums their limits, as in $\sum_{i=1}^{n}$")
+        return Doubt(
+            f"the notes do not say what ${min(loose)}$ counts",
+            r"give the sums their limits, as in $\sum_{i=1}^{n}$",
+        )
 
     def _atoms(self, expr: Expr) -> set[Expr]:
         return {atom for e in (expr, *self._exprs(self.closure(expr))) for atom in e.atoms(Size, Entry)}

@@ -24,7 +24,17 @@ from symbp.notes.suppositions import WELL_KNOWN, by_case, by_custom, seems_true
 from symbp.notes.symbols import LOSS_LETTERS
 from symbp.notes.syntax import Span, tree
 from symbp.notes.syntax.tree import walk
-from symbp.notes.terms import Applied, NotUnderstood, Ref, Shorthand, bare, has_derivative, is_number, names, refs
+from symbp.notes.terms import (
+    Applied,
+    NotUnderstood,
+    Ref,
+    Shorthand,
+    bare,
+    has_derivative,
+    is_number,
+    names,
+    refs,
+)
 from symbp.notes.values import Mismatch
 from symbp.results import Verdict
 from symbp.verdicts import Undecided, decide
@@ -65,7 +75,9 @@ class Judge:
     def losses(self) -> set[str]:
         """The quantities whose derivatives are always total: the losses, unless d is written for that."""
         model = self.model
-        found = {n for n, s in model.table.signatures.items() if s.ref.style.letter in LOSS_LETTERS and not s.whole}
+        found = {
+            n for n, s in model.table.signatures.items() if s.ref.style.letter in LOSS_LETTERS and not s.whole
+        }
         return found | ({model.scope.loss.name} if model.scope.loss else set())
 
     @cached_property
@@ -110,7 +122,9 @@ class Judge:
 
     def _edges(self, lowered: Lowered) -> list[Edge]:
         sides = (lowered.claim.left, lowered.claim.right)
-        return list(dict.fromkeys(e for side in sides for e in partials.edges(lowered.network, side, self._totals)))
+        return list(
+            dict.fromkeys(e for side in sides for e in partials.edges(lowered.network, side, self._totals))
+        )
 
     @property
     def _totals(self) -> set[str]:
@@ -120,17 +134,29 @@ class Judge:
         """The verdict by the readings alone. `before` is the step that this one continues."""
         failures: list[Finding] = []
         for outcome in self.readings(sides):
-            finding = _failure(outcome) if isinstance(outcome, NotUnderstood) else self._weigh(outcome, before)
+            finding = (
+                _failure(outcome) if isinstance(outcome, NotUnderstood) else self._weigh(outcome, before)
+            )
             if finding.verdict == "proved":
                 return finding
             failures.append(finding)
         if not failures:
-            return undecided(Doubt("a Jacobian in it is not diagonal", "write it as a matrix, or by its entries"))
+            return undecided(
+                Doubt("a Jacobian in it is not diagonal", "write it as a matrix, or by its entries")
+            )
         lowered = [f for f in failures if f.lowered is not None]
-        if unsettled := [f for f in (*lowered, failures[-1]) if f.verdict == "undecided" and (f.lowered or "readings" in f.reason)]:
+        if unsettled := [
+            f
+            for f in (*lowered, failures[-1])
+            if f.verdict == "undecided" and (f.lowered or "readings" in f.reason)
+        ]:
             return unsettled[0]
         first = failures[0] if failures[0].verdict == "refuted" or not lowered else lowered[0]
-        if first.lowered is None and (blocking := [f for f in failures if f.verdict != "refuted"]) and not lowered:
+        if (
+            first.lowered is None
+            and (blocking := [f for f in failures if f.verdict != "refuted"])
+            and not lowered
+        ):
             return blocking[0]
         first.others = [f.lowered for f in lowered if f.lowered is not None]
         return first
@@ -146,10 +172,16 @@ class Judge:
             verdict = _decide(lowered, partials.held(lowered.network, lowered.claim, direct, self._totals))
             if isinstance(verdict, Proof):
                 doubt = footing.against_proof() or next(iter(lowered.reading.caveats), None)
-                return undecided(doubt, lowered) if doubt else Finding("proved", lowered=lowered, direct=direct)
+                return (
+                    undecided(doubt, lowered) if doubt else Finding("proved", lowered=lowered, direct=direct)
+                )
             if isinstance(verdict, Undecided):
-                advice = "split it into smaller steps" if verdict.agrees else "check its indices and conditions"
-                outcomes.insert(0, undecided(footing.against_refutation() or Doubt(verdict.reason, advice), lowered))
+                advice = (
+                    "split it into smaller steps" if verdict.agrees else "check its indices and conditions"
+                )
+                outcomes.insert(
+                    0, undecided(footing.against_refutation() or Doubt(verdict.reason, advice), lowered)
+                )
             else:
                 outcomes.append(Finding("refuted", lowered=lowered, counterexample=verdict, direct=direct))
         return outcomes[0]
@@ -162,14 +194,20 @@ class Judge:
         if direct & shared == before.direct & shared:
             return True
         earlier = before.lowered
-        claim = partials.held(earlier.network, earlier.claim, before.direct - shared | direct & shared, self._totals)
+        claim = partials.held(
+            earlier.network, earlier.claim, before.direct - shared | direct & shared, self._totals
+        )
         return self._holds(earlier, claim)
 
-    def judge(self, equation: Equation, before: Finding | None, derived: bool, cases: set[frozenset[str]]) -> Finding:
+    def judge(
+        self, equation: Equation, before: Finding | None, derived: bool, cases: set[frozenset[str]]
+    ) -> Finding:
         """`derived` tells that the step's chain is a calculation; `cases` are the index pairs that its section compares."""
         sides = sides_of(equation)
         finding = self.attempt(sides, before)
-        if finding.verdict != "proved" and any(isinstance(p, Shorthand) for s in (sides.left, sides.right) for p in walk(s)):
+        if finding.verdict != "proved" and any(
+            isinstance(p, Shorthand) for s in (sides.left, sides.right) for p in walk(s)
+        ):
             moving = self.attempt(replace(sides, differentials=True))
             if moving.verdict == "proved":
                 return replace(moving, reason="read with d as a differential")
@@ -179,12 +217,18 @@ class Judge:
             if doubt := self._doubt(Footing(self.model, lowered), equation, derived, cases):
                 return undecided(doubt, lowered)
         if equation.nearby and self.seems_true(replace(sides, conditions=sides.conditions + equation.nearby)):
-            return undecided(Doubt("it holds only in the case named earlier", "repeat that condition at the end of the row"))
+            return undecided(
+                Doubt(
+                    "it holds only in the case named earlier", "repeat that condition at the end of the row"
+                )
+            )
         if doubt := self._well_known(equation, finding):
             return undecided(doubt, finding.lowered)
         return finding
 
-    def _doubt(self, footing: Footing, equation: Equation, derived: bool, cases: set[frozenset[str]]) -> Doubt | None:
+    def _doubt(
+        self, footing: Footing, equation: Equation, derived: bool, cases: set[frozenset[str]]
+    ) -> Doubt | None:
         return (
             next(iter(footing.lowered.reading.doubts), None)
             or footing.against_refutation()
@@ -201,25 +245,44 @@ class Judge:
             top, by = derivative.expression, derivative.variable.name
             named = not footing.claim.left.has(derivative) and not footing.claim.right.has(derivative)
             shared = isinstance(top, Entry) and top.name in recurrent and by not in recurrent
-            shared = shared and not any(network.quantities[top.name].ranges[0].hi == r.hi for r in network.quantities[by].ranges[:1])
+            shared = shared and not any(
+                network.quantities[top.name].ranges[0].hi == r.hi for r in network.quantities[by].ranges[:1]
+            )
             if shared or (named and partials.edge_of(network, derivative, self.losses)):
                 shown = f"the derivative by {footing.show(by)}"
-                return Doubt(f"{shown} may be meant to hold the other quantities fixed", "differentiate the loss instead, path by path")
+                return Doubt(
+                    f"{shown} may be meant to hold the other quantities fixed",
+                    "differentiate the loss instead, path by path",
+                )
         return None
 
     def _well_known(self, equation: Equation, finding: Finding) -> Doubt | None:
         """A choice for the undefined functions under which the step holds."""
         sides = [self.model.expand(side) for side in (equation.left, equation.right)]
-        calls = {p.function.name: p.function for d in (*sides, *(d.body for d in self.model.definitions.values())) for p in walk(d) if isinstance(p, Applied)}
+        calls = {
+            p.function.name: p.function
+            for d in (*sides, *(d.body for d in self.model.definitions.values()))
+            for p in walk(d)
+            if isinstance(p, Applied)
+        }
         open_ = {name for lowered in finding.others for name in Footing(self.model, lowered).abstract}
-        functions = [calls[name] for name in sorted(open_) if name in calls and name not in self.model.words.general]
-        choices = [(name,) * len(functions) for name in WELL_KNOWN] + list(product(WELL_KNOWN, repeat=len(functions)))
+        functions = [
+            calls[name] for name in sorted(open_) if name in calls and name not in self.model.words.general
+        ]
+        choices = [(name,) * len(functions) for name in WELL_KNOWN] + list(
+            product(WELL_KNOWN, repeat=len(functions))
+        )
         for choice in islice(dict.fromkeys(choices), 50) if functions else ():
             supposed = [named_function(f, name, GIVEN) for f, name in zip(functions, choice, strict=True)]
             judge = self.supposing((*(f.name for f in functions), *choice), *filter(None, supposed))
             if judge.seems_true(sides_of(equation)) or judge._true_by_custom(equation):
-                given = [f"--given '{f.template(False, 0)}(u) = {WELL_KNOWN[n]}'" for f, n in zip(functions, choice, strict=True)]
-                reason = f"it holds if {functions[0].tex} is the {choice[0]}, but not for every {functions[0].tex}"
+                given = [
+                    f"--given '{f.template(False, 0)}(u) = {WELL_KNOWN[n]}'"
+                    for f, n in zip(functions, choice, strict=True)
+                ]
+                reason = (
+                    f"it holds if {functions[0].tex} is the {choice[0]}, but not for every {functions[0].tex}"
+                )
                 return Doubt(reason, f"define it, or pass {' '.join(given)}")
         return None
 
@@ -246,7 +309,9 @@ def _hypothesis(footing: Footing, equation: Equation, derived: bool) -> Doubt | 
     claim, loss = footing.claim, footing.network.loss_name
     advice = "if it is no identity, put a `symbp: skip` comment before it"
     zero = is_number(bare(equation.right), "0") or is_number(bare(equation.left), "0")
-    by_parameter = [d for d in footing.derivatives if isinstance(d, Derivative) and loss in footing.closure(d.expression)]
+    by_parameter = [
+        d for d in footing.derivatives if isinstance(d, Derivative) and loss in footing.closure(d.expression)
+    ]
     if zero and (by_parameter or not footing.derivatives):
         return Doubt("it reads as an equation to be solved", advice)
     if derived or has_derivative(equation.left) or has_derivative(equation.right):
@@ -254,6 +319,12 @@ def _hypothesis(footing: Footing, equation: Equation, derived: bool) -> Doubt | 
     free = [{name for name in side if footing.is_free(name)} for side in (footing.left, footing.right)]
     lone = any(isinstance(side, Ref) for side in (equation.left, equation.right))
     primed = any(getattr(part, "primes", 0) for part in walk(equation.left))
-    if (free[0] != free[1] and not primed) or lone or (footing.abstract and not primed) or claim.conditions and not refs(equation.right):
+    if (
+        (free[0] != free[1] and not primed)
+        or lone
+        or (footing.abstract and not primed)
+        or claim.conditions
+        and not refs(equation.right)
+    ):
         return Doubt("it does not hold in general, and reads as a condition or an example", advice)
     return None

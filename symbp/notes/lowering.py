@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
@@ -12,7 +13,7 @@ from sympy import Expr, Integer, Pow, Rational, S
 
 from symbp.network import Cases, Entry, Function, Index, Indicator, Size
 from symbp.network.expressions import add, free_indices, multiply
-from symbp.notes import calculus, calls, products, sums
+from symbp.notes import calculus, calls, patterns, products, sums
 from symbp.notes.axes import LABEL, Axis, offset, placeholder, put
 from symbp.notes.readings import Doubt, Reading
 from symbp.notes.signatures import Signature, Table, is_unshaped
@@ -26,10 +27,12 @@ from symbp.notes.terms import (
     Ref,
     Shorthand,
     Transposed,
+    arities,
     bare,
     free_letters,
     is_number,
     letters,
+    limit_letters,
     refs,
 )
 from symbp.notes.values import SCALAR, Algebra, Value, constant, negative, reciprocal
@@ -67,10 +70,17 @@ class Slot:
 class Lowering:
     """One reading of one equation."""
 
-    def __init__(self, table: Table, words: Vocabulary, reading: Reading, sides: Sequence[Node], defining: bool):
+    def __init__(
+        self, table: Table, words: Vocabulary, reading: Reading, sides: Sequence[Node], defining: bool
+    ):
         self.table, self.words, self.reading, self.defining = table, words, reading, defining
         self.written = {letter for side in sides for letter in free_letters(side)}
         self.algebra = Algebra(table.axes, reading, set(letters(*sides)) | words.sizes, defining)
+        self.sizes = words.sizes | {x for side in sides for x in limit_letters(side)}
+        self.ranged: set[str] = set()  # the letters that the step gives a range
+        self.labels = list(dict.fromkeys(r.label for side in sides for r in refs(side) if r.label))
+        self.entries = bool(arities(*sides))  # whether it is written entry by entry
+        self._as_size: dict[str, bool] = {}
         self.bound: dict[str, Slot] = {}
         self.free: dict[str, Slot] = {}
         self.slots: list[Slot] = []  # of all its sums
@@ -89,14 +99,37 @@ class Lowering:
             self.free[letter] = Slot(placeholder(letter), self.table.axes.local(), placeholder(letter))
         return self.free[letter]
 
+    @contextmanager
+    def binding(self, axes: dict[str, Axis]) -> Iterator[dict[str, Slot]]:
+        """Bind these letters, each along its axis, for a while."""
+        slots = {name: Slot(placeholder(name), axis, placeholder(name)) for name, axis in axes.items()}
+        self.slots += slots.values()
+        outer, self.bound = self.bound, self.bound | slots
+        try:
+            yield slots
+        finally:
+            self.bound = outer
+
+    def _runs(self, letter: str, limit: bool) -> bool:
+        """Whether a letter is an index here. A size that stands as a subscript may be either."""
+        if letter in self.bound or letter in self.ranged or letter in self.own:
+            return True
+        if not letter[0].islower() or "^" in letter or (limit and letter not in self.written):
+            return False
+        if letter not in self.sizes:
+            return not (limit and letter in self.words.sizes)
+        if letter not in self._as_size:
+            usual = self.defining and letter in self.words.sizes
+            self._as_size[letter] = self.reading.choose((usual, not usual))
+        return not self._as_size[letter] and not (limit and letter in self.words.sizes)
+
     def index(self, node: Node, limit: bool = False) -> Expr:
         """An index, or with `limit` a bound of a sum, in which a letter is rather a size."""
         if isinstance(node, Symbol):
             name = node.name
-            running = name in self.written and name not in self.words.sizes if limit else name[0].islower()
             if name == "infty":
                 raise NotUnderstood("an infinite sum is not read", "give it a finite limit", node.span)
-            return self.slot(name).value if name in self.bound or running else self.size(name)
+            return self.slot(name).value if self._runs(name, limit) else self.size(name)
         if isinstance(node, tree.Number) and node.text.isdigit() and len(node.text) < 7:
             return Integer(node.text)
         if isinstance(node, Ref) and node.label is not None:
@@ -110,7 +143,9 @@ class Lowering:
             return sympy.Add(*(s * self.index(t, limit) for s, t in zip(signs, node.terms, strict=True)))
         if isinstance(node, tree.Product) and "/" not in node.operators:
             return sympy.Mul(*(self.index(factor, limit) for factor in node.factors))
-        raise NotUnderstood("this index or limit is not read", "use letters, whole numbers, + and -", node.span)
+        raise NotUnderstood(
+            "this index or limit is not read", "use letters, whole numbers, + and -", node.span
+        )
 
     def size(self, name: str) -> Size:
         self.table.axes.names.add(name)
@@ -156,7 +191,9 @@ class Lowering:
                 like = value
         return [values[n] for n in range(len(nodes))]
 
-    def entrywise(self, values: Sequence[Value], combine: Callable[..., Expr], verb: str = "combined") -> Value:
+    def entrywise(
+        self, values: Sequence[Value], combine: Callable[..., Expr], verb: str = "combined"
+    ) -> Value:
         if any(value.rank and not value.is_jacobian for value in values) or verb != "added":
             values = [calculus.flatten(self, value) for value in values]
         return self.algebra.entrywise(values, combine, verb)
@@ -170,9 +207,13 @@ class Lowering:
         if isinstance(node, tree.Range):
             index = self.index(node.index)
             ends = [(">=", node.first), ("<=", node.last)]
-            return [constant(Indicator(index, r, self.index(end, True))) for r, end in ends if end is not None]
+            return [
+                constant(Indicator(index, r, self.index(end, True))) for r, end in ends if end is not None
+            ]
         if not isinstance(node, tree.Relation) or not set(node.kinds) <= set(Indicator.RELATIONS):
-            raise NotUnderstood("this condition is not read", r"write it like $i \neq j$ or $z > 0$", node.span)
+            raise NotUnderstood(
+                "this condition is not read", r"write it like $i \neq j$ or $z > 0$", node.span
+            )
         names = {ref.name for ref in refs(node)}
         indexed = bool(names & {*self.bound, *self.written})
         sides = [self._compared(side, indexed) for side in node.sides]
@@ -183,11 +224,22 @@ class Lowering:
 
     def _compared(self, side: Node, indexed: bool) -> Value:
         """A side of a condition. Beside an index, a bare letter is an index or a size too."""
-        if indexed and all(not ref.scripts for ref in refs(side)) and not isinstance(side, tree.Number):
-            as_index = _letters_for_refs(side)
-            if not self.words.defined & set(letters(as_index)) - {*self.bound, *self.written, *self.words.sizes}:
-                return constant(self.index(as_index, any(x in self.words.sizes for x in letters(as_index))))
-        return self.matrix(side)
+        if (
+            indexed
+            and isinstance(side, Ref)
+            and not side.scripts
+            and side.name.islower()
+            and len(side.name) == 1
+        ):
+            if side.name not in self.sizes | self.words.defined and not self.table.known(side.name):
+                return constant(self.slot(side.name).value)
+        if indexed:
+            self.sizes |= {
+                r.name for r in refs(side) if r.capital and not self.table.known(r.name)
+            } - self.words.defined
+            if isinstance(side, Ref) and side.name in self.sizes - {*self.written, *self.bound, *self.ranged}:
+                return constant(self.size(side.name))
+        return self.matrix(side, constant(S.One) if indexed else None)
 
     def _ref(self, ref: Ref, like: Value | None) -> Value:
         if ref in self.parameters:
@@ -198,8 +250,10 @@ class Lowering:
             if not self.table.known(ref.name) or ref.name in self.words.defined:
                 letter = min(captured)
                 reason = f"the sum runs over ${letter}$, but {ref.tex} is not defined for each ${letter}$"
-                raise NotUnderstood(reason, f"give every quantity in its definition the index ${letter}$", ref.span)
-        signature = self.table.signature(ref, like)
+                raise NotUnderstood(
+                    reason, f"give every quantity in its definition the index ${letter}$", ref.span
+                )
+        signature = self.table.signature(ref, like, self.entries)
         return self._entry(ref, signature, self._scripts(ref, signature))
 
     def _special(self, ref: Ref) -> Value | None:
@@ -207,12 +261,13 @@ class Lowering:
         name, words = ref.name, self.words
         spelled = "_".join([name, "".join(letters(*ref.indices))]) if ref.indices else name
         if not ref.style.bold and ref.label is None:
-            if spelled in self.bound or (spelled in self.written and name not in words.defined | words.sizes):
-                if spelled in self.bound or ref.indices or not self.table.known(name):
-                    return constant(self.slot(spelled).value)
-            bold = name in self.table.survey.bold
-            if spelled in words.sizes and (spelled not in words.defined or bold):
-                return constant(self.size(spelled))
+            if spelled in self.bound or spelled in self.ranged:
+                return constant(self.slot(spelled).value)
+            quantity = spelled in words.defined or self.table.known(spelled)
+            if spelled in self.sizes and (not quantity or name in self.table.survey.bold):
+                return constant(self.index(Symbol(spelled), True))
+            if spelled in {*self.written, *self.free} and not quantity:
+                return constant(self.slot(spelled).value)
         kind = words.special.get(name)
         if kind is None and name not in words.defined:
             if name in ("e", "pi") and not ref.scripts and not ref.style.bold:
@@ -234,17 +289,26 @@ class Lowering:
         """An index for each axis that `ref` fixes, and None for each that it leaves whole."""
         if ref.label is not None and signature.label is None:
             advice = "give it the same superscript in its definition"
-            raise NotUnderstood(f"{ref.tex} has a superscript here that its definition lacks", advice, ref.span)
+            raise NotUnderstood(
+                f"{ref.tex} has a superscript here that its definition lacks", advice, ref.span
+            )
         if len(ref.indices) > signature.rank:
-            reason = f"{ref.tex} has {len(ref.indices)} indices here, but {signature.rank} where it is defined"
+            reason = (
+                f"{ref.tex} has {len(ref.indices)} indices here, but {signature.rank} where it is defined"
+            )
             raise NotUnderstood(reason, "write it with the same indices throughout", ref.span)
         scripts: list[Expr | None] = [] if ref.label is None else [self.index(ref.label)]
         omitted = [signature.label] if ref.label is None and signature.label else []
         for letter in (*omitted, *signature.implied):
-            scripts.append(self.slot(letter).value)
+            beside = (
+                self.labels if letter in omitted and letter not in self.bound and not self.defining else []
+            )
+            scripts.append(self.index(self.reading.choose(beside)) if beside else self.slot(letter).value)
             if letter not in self.bound:
                 reason = f"{ref.tex} depends on ${letter}$, which is not written on it here"
-                self.reading.doubts.append(Doubt(reason, f"write the index ${letter}$ on {ref.tex} throughout"))
+                self.reading.doubts.append(
+                    Doubt(reason, f"write the index ${letter}$ on {ref.tex} throughout")
+                )
         scripts += [None if isinstance(i, tree.Dots) else self.index(i) for i in ref.indices]
         if not ref.indices and signature.rank == 1 and (letter := self._lost_index(ref, signature)):
             scripts.append(self.slot(letter).value)
@@ -258,7 +322,9 @@ class Lowering:
         assert letter is not None
         repair = ref.template(False, 1).replace("#1", unparse(Symbol(letter)))
         self.reading.slips.append(Slip(ref.span, f"{ref.tex} has an index everywhere else", repair))
-        self.reading.doubts.append(Doubt(f"{ref.tex} lacks its index", f"write ${repair}$, or the index meant"))
+        self.reading.doubts.append(
+            Doubt(f"{ref.tex} lacks its index", f"write ${repair}$, or the index meant")
+        )
         return letter
 
     def _entry(self, ref: Ref, signature: Signature, scripts: list[Expr | None]) -> Value:
@@ -289,7 +355,9 @@ class Lowering:
 
     def _number(self, node: tree.Number, like: Value | None) -> Value:
         if len(node.text) > MAX_DIGITS:
-            raise NotUnderstood(f"this number has more than {MAX_DIGITS} digits", "name it instead", node.span)
+            raise NotUnderstood(
+                f"this number has more than {MAX_DIGITS} digits", "name it instead", node.span
+            )
         if node.font and node.text == "1" and self.table.survey.any_matrices:
             return self.algebra.ones()
         return constant(Rational(*Fraction(node.text).as_integer_ratio()))
@@ -299,7 +367,9 @@ class Lowering:
             return self.value(folded, like)
 
         def combine(*terms: Expr) -> Expr:
-            return add(*(t if sign == "+" else negative(t) for t, sign in zip(terms, node.signs, strict=True)))
+            return add(
+                *(t if sign == "+" else negative(t) for t, sign in zip(terms, node.signs, strict=True))
+            )
 
         return self.entrywise(self.alongside(node.terms, like), combine, "added")
 
@@ -320,9 +390,13 @@ class Lowering:
             if isinstance(inner, tree.Norm) or not body.rank or not self.reading.otherwise():
                 return self.algebra.total(body.map(calls.square))
         base, exponent = self.matrix(node.base, like), self.matrix(node.exponent, constant(S.One))
+        if node.entrywise:
+            return self.entrywise([base, exponent], raised)
         if base.rank == 2 and not base.diagonal and self.table.axes.same(*base.axes):
             if not is_number(node.exponent, "2"):
-                raise NotUnderstood("a power or inverse of a matrix is not read", "name it, or avoid it", node.span)
+                raise NotUnderstood(
+                    "a power or inverse of a matrix is not read", "name it, or avoid it", node.span
+                )
             if self.reading.otherwise():
                 return products.times(self, base, base, "@")
         if base.rank == 1 and is_number(node.exponent, "2") and self.reading.otherwise():
@@ -330,7 +404,9 @@ class Lowering:
         if base.diagonal:
             return self.algebra.diag(self.entrywise([self.algebra.diag(base), exponent], raised))
         if base.rank == 2 and isinstance(bare(node.exponent), tree.Add) and not refs(node.exponent):
-            self.reading.doubts.append(Doubt("a negative power of a matrix may be its inverse", "use a fraction"))
+            self.reading.doubts.append(
+                Doubt("a negative power of a matrix may be its inverse", "use a fraction")
+            )
         return self.entrywise([base, exponent], raised)
 
     def _root(self, node: tree.Root, like: Value | None) -> Value:
@@ -367,8 +443,12 @@ class Lowering:
         return self.entrywise([v for pair in zip(conditions, values, strict=True) for v in pair], Cases)
 
     def _tuple(self, node: tree.Tuple, like: Value | None) -> Value:
+        if node.bracket in ("(", "[") and node.separator == ",":
+            return patterns.written_out(self, node, like)
         if node.bracket != "<" or len(node.items) != 2:
-            raise NotUnderstood("a list is not read as a value", "write one equation for its entries", node.span)
+            raise NotUnderstood(
+                "a list is not read as a value", "write one equation for its entries", node.span
+            )
         return self.algebra.inner(*(calculus.flatten(self, value) for value in self.alongside(node.items)))
 
     def _unread(self, node: tree.Unread, like: Value | None) -> Value:
@@ -387,10 +467,6 @@ def _varies(signature: Signature) -> bool:
     return any(getattr(axis, "at", None) is not None for axis in signature.axes) and len(signature.axes) > 2
 
 
-def _letters_for_refs(node: Node) -> Node:
-    return Symbol(node.name, span=node.span) if isinstance(node, Ref) else tree.map_children(node, _letters_for_refs)
-
-
 _RULES: dict[type[Node], Callable[[Lowering, Any, Value | None], Value]] = {
     Ref: Lowering._ref,
     tree.Number: Lowering._number,
@@ -402,6 +478,7 @@ _RULES: dict[type[Node], Callable[[Lowering, Any, Value | None], Value]] = {
     Transposed: Lowering._transposed,
     Component: Lowering._component,
     tree.Cases: Lowering._cases,
+    tree.Matrix: patterns.written_out,
     tree.Tuple: Lowering._tuple,
     tree.Unread: Lowering._unread,
     tree.Indicator: lambda low, node, like: low.condition(node.conditions),
@@ -415,7 +492,6 @@ _RULES: dict[type[Node], Callable[[Lowering, Any, Value | None], Value]] = {
     Shorthand: calculus.shorthand,
 }
 _UNREAD: dict[type[Node], tuple[str, str]] = {
-    tree.Matrix: ("a matrix that is written out is not read", "write one equation for its general entry"),
     tree.Set: ("a set is not read as a value", "write one equation for its members"),
     tree.Dots: ("the pattern behind these dots is not clear", r"write it with \sum or \prod"),
     tree.Accented: ("an accent over several letters is not read", "name it by one letter and define that"),

@@ -16,8 +16,8 @@ from symbp.notes.claims import Lowered, Sides
 from symbp.notes.definitions import closure
 from symbp.notes.judging import Finding, Judge
 from symbp.notes.syntax import tree
-from symbp.notes.syntax.tree import JUXTAPOSED, Node, map_children, walk
-from symbp.notes.terms import Transposed, bare, names, refs
+from symbp.notes.syntax.tree import JUXTAPOSED, Node, walk
+from symbp.notes.terms import Ref, Transposed, bare, has_derivative, names, refs, swapped
 from symbp.render.matrix import matrix_tex
 from symbp.render.tex import tex
 
@@ -26,7 +26,11 @@ MAX_EDITS = 60
 
 def show(lowered: Lowered, expr: Expr) -> str:
     """`expr` in the notation of the step."""
-    raised = matrix_tex(lowered.network, expr, lowered.axes, lowered.rows, as_written=True) if lowered.arrays else None
+    raised = (
+        matrix_tex(lowered.network, expr, lowered.axes, lowered.rows, as_written=True)
+        if lowered.arrays
+        else None
+    )
     return raised or tex(expr, lowered.network, as_written=True)
 
 
@@ -43,6 +47,8 @@ def explain(judge: Judge, finding: Finding) -> None:
 
 def mend_shapes(judge: Judge, sides: Sides, finding: Finding) -> Finding:
     """Shapes that cannot agree refute a step if the notes fix them, or if a transpose or a swap proves it."""
+    if not _is_about_model(judge, sides):
+        return _unsettled(finding)
     edits = [(replace(sides, right=right), words) for right, words in islice(_edits(sides.right), MAX_EDITS)]
     for edited, words in edits:
         mended = judge.attempt(edited)
@@ -53,8 +59,25 @@ def mend_shapes(judge: Judge, sides: Sides, finding: Finding) -> Finding:
         if judge.attempt(replace(sides, left=left)).verdict == "proved" and not isinstance(left, Transposed):
             return replace(finding, reason=f"{finding.reason}: on the left, {words}", advice="")
     if not _are_fixed(judge, sides):
-        return replace(finding, verdict="undecided", reason=f"with the shapes inferred, {finding.reason}", kind="")
+        return _unsettled(finding)
     return replace(finding, advice="", suggestion=_afresh(judge, sides))
+
+
+def _unsettled(finding: Finding) -> Finding:
+    return replace(
+        finding, verdict="undecided", reason=f"with the shapes inferred, {finding.reason}", kind=""
+    )
+
+
+def _is_about_model(judge: Judge, sides: Sides) -> bool:
+    """Whether the step names only what the model knows, and nothing whose definition is in doubt."""
+    model = judge.model
+    found = [ref for side in (sides.left, sides.right) for ref in refs(model.expand(side))]
+    used = closure([ref.name for ref in found], model.definitions)
+    written = any(
+        isinstance(p, tree.Matrix | tree.Tuple) for side in (sides.left, sides.right) for p in walk(side)
+    )
+    return not written and not any(model.table.known(n) and model.table.signatures[n].implied for n in used)
 
 
 def _are_fixed(judge: Judge, sides: Sides) -> bool:
@@ -62,14 +85,25 @@ def _are_fixed(judge: Judge, sides: Sides) -> bool:
     model = judge.model
     left, right = model.expand(sides.left), model.expand(sides.right)
     used = closure([*names(left), *names(right)], model.definitions)
-    if any(isinstance(p, tree.Derivative) and bare(p.of) != model.scope.loss and not _is_scalar(judge, p.of) for s in (left, right) for p in walk(s)):
+    if any(
+        isinstance(p, tree.Derivative) and bare(p.of) != model.scope.loss and not _is_scalar(judge, p.of)
+        for s in (left, right)
+        for p in walk(s)
+    ):
         return False
     if used & {*model.gaps, *model.doubts} or not model.table.survey.matrices:
         return False
-    known = all(model.table.known(ref.name) or ref.name in model.words.sizes or ref.name in ("I", "e") for side in (left, right) for ref in refs(side))
-    guessed = [s for name, s in model.table.signatures.items() if name in used and s.guessed]
-    anchored = any(s.rank == 2 and not s.guessed for n, s in model.table.signatures.items() if n in used - {*model.bodies})
-    return known and (not guessed or (anchored and all(s.rank == 1 for s in guessed)))
+    known = all(
+        model.table.known(ref.name) or ref.name in model.words.sizes or ref.name in ("I", "e")
+        for side in (left, right)
+        for ref in refs(side)
+    )
+    free = [s for name, s in model.table.signatures.items() if name in used - {*model.bodies}]
+    declared = {d.subject.name for d in model.scope.declarations if isinstance(d.subject, Ref)}
+    matrices = [s.ref.name in declared for s in free if s.rank > 1]
+    anchored = all(matrices) if matrices else all(s.ref.name in declared for s in free if s.rank)
+    derived = has_derivative(left) or has_derivative(right) or bool(used & model.backward)
+    return known and anchored and derived
 
 
 def _is_scalar(judge: Judge, node: Node) -> bool:
@@ -97,24 +131,28 @@ def _edits(side: Node) -> Iterator[tuple[Node, str]]:
     for product in products:
         for n, factor in enumerate(product.factors):
             if refs(factor):
-                words = "a transpose is in excess" if isinstance(factor, Transposed) else "a transpose is missing"
-                yield _swap(side, product, _with(product, {n: _toggled(factor)})), words
+                words = (
+                    "a transpose is in excess" if isinstance(factor, Transposed) else "a transpose is missing"
+                )
+                yield swapped(side, product, _with(product, {n: _toggled(factor)})), words
     if isinstance(side, Transposed) or not isinstance(side, tree.Derivative):
         yield _toggled(side), "the whole side is transposed"
     for product in products:
         for n, operator in enumerate(product.operators):
             a, b = product.factors[n : n + 2]
             if operator in (*JUXTAPOSED, "cdot", "times", "@", ".", "*") and refs(a) and refs(b):
-                yield _swap(side, product, _with(product, {n: b, n + 1: a})), "the factors are in the wrong order"
+                yield (
+                    swapped(side, product, _with(product, {n: b, n + 1: a})),
+                    "the factors are in the wrong order",
+                )
                 words = "the factors are in the wrong order, and so is a transpose"
                 for x, y in ((_toggled(b), a), (b, _toggled(a)), (_toggled(b), _toggled(a))):
-                    yield _swap(side, product, _with(product, {n: x, n + 1: y})), words
-                yield _swap(side, product, _with(product, {n: _toggled(a), n + 1: _toggled(b)})), "the wrong factor is transposed"
+                    yield swapped(side, product, _with(product, {n: x, n + 1: y})), words
+                yield (
+                    swapped(side, product, _with(product, {n: _toggled(a), n + 1: _toggled(b)})),
+                    "the wrong factor is transposed",
+                )
 
 
 def _with(product: tree.Product, factors: dict[int, Node]) -> Node:
     return replace(product, factors=tuple(factors.get(n, factor) for n, factor in enumerate(product.factors)))
-
-
-def _swap(node: Node, old: Node, new: Node) -> Node:
-    return new if node is old else map_children(node, lambda child: _swap(child, old, new))

@@ -11,7 +11,7 @@ import sympy
 from sympy import Expr, S
 
 from symbp.errors import DefinitionError
-from symbp.network import Apply, Assumption, Function, Network
+from symbp.network import Apply, Assumption, Function, Index, Network
 from symbp.notes import calls
 from symbp.notes.axes import Axes, Known, placeholder
 from symbp.notes.context import declare, layout_of, new_table, vocabulary
@@ -25,9 +25,21 @@ from symbp.notes.symbols import LOSS_LETTERS
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import Node, Slip, walk
 from symbp.notes.templates import Templates
-from symbp.notes.terms import NotUnderstood, Ref, Shorthand, bare, letters, names, refs, stepped, unnamed
+from symbp.notes.terms import (
+    NotUnderstood,
+    Ref,
+    Shorthand,
+    bare,
+    is_number,
+    letters,
+    names,
+    refs,
+    stepped,
+    unnamed,
+)
 from symbp.notes.values import Mismatch, Value, constant
 
+MOST_RETRIES = 60
 _PROPERTIES = {
     "one-hot": ("binary", "sums to one"),
     "distribution": ("sums to one",),
@@ -52,7 +64,9 @@ class Model:
     def __init__(self, scope: Scope, layout: Layout | None = None) -> None:
         self.scope = scope
         self.templates = Templates(scope.definitions)
-        self.claims = [self.expand(side) for e in scope.equations if e not in scope.settled for side in (e.left, e.right)]
+        self.claims = [
+            self.expand(side) for e in scope.equations if e not in scope.settled for side in (e.left, e.right)
+        ]
         self.definitions = self._needed()
         self.layout = layout or layout_of(scope)
         self.table = new_table(scope, self.definitions, self.claims, Axes())
@@ -63,7 +77,13 @@ class Model:
         self.slips: list[Slip] = []
         self.assumed: list[Ref] = []
         self.backward = self._backward()
-        declare(self.table, self.words, scope.declarations, self.claims + [d.body for d in self.definitions.values()])
+        self.dependent = self._dependent()
+        declare(
+            self.table,
+            self.words,
+            scope.declarations,
+            self.claims + [d.body for d in self.definitions.values()],
+        )
         order = self._order()
         for name in order:
             if name not in self.backward:
@@ -97,8 +117,27 @@ class Model:
             found |= more
         return found
 
+    def _dependent(self) -> set[str]:
+        """Quantities with no definition that the notes nonetheless give a derivative, and so are no inputs."""
+        pairs = zip(self.claims[::2], self.claims[1::2], strict=True)
+        tops = [
+            bare(a.of)
+            for a, b in pairs
+            if isinstance(a, tree.Derivative)
+            and not is_number(b, "0")
+            and a.by
+            and names(a.of) != names(a.by[0])
+        ]
+        return {
+            top.name
+            for top in tops
+            if isinstance(top, Ref) and top.name not in self.definitions and top != self.scope.loss
+        }
+
     def _order(self) -> list[str]:
-        graph = {name: [n for n in d.reads_now if n in self.definitions] for name, d in self.definitions.items()}
+        graph = {
+            name: [n for n in d.reads_now if n in self.definitions] for name, d in self.definitions.items()
+        }
         try:
             return list(TopologicalSorter(graph).static_order())
         except CycleError:
@@ -132,7 +171,9 @@ class Model:
         low.parameters = {p: constant(s) for p, s in zip(definition.parameters, symbols, strict=True)}
         body = low.matrix(definition.body)
         if body.rank or len(set(symbols)) < len(symbols):
-            raise NotUnderstood(f"{definition.head.tex} is no function of numbers", "define it entry by entry")
+            raise NotUnderstood(
+                f"{definition.head.tex} is no function of numbers", "define it entry by entry"
+            )
         tex = definition.head.template(False, 0)
         self.words.functions[definition.name] = Function(definition.name, tuple(symbols), body.expr, tex)
 
@@ -148,9 +189,14 @@ class Model:
         if not table.known(head.name):
             self._register(head, extra, value)
         elif set(extra) - {table.signatures[head.name].label}:
-            raise NotUnderstood(f"the index ${extra[0]}$ is free on its right side only", "sum over it, or write it on the left")
+            raise NotUnderstood(
+                f"the index ${extra[0]}$ is free on its right side only",
+                "sum over it, or write it on the left",
+            )
         doubts = list(reading.doubts) if not extra else []
         entry = low.matrix(head)
+        if not all(isinstance(low.index(script), Index) for script in head.scripts if stepped(script)):
+            raise NotUnderstood("its left side is a single entry", "define the general one")
         reading.doubts = doubts
         table.signatures[head.name].guessed = False
         self.bodies[head.name] = Body(low, entry, self._fitted(low, entry, value), self._pieces(definition))
@@ -158,7 +204,11 @@ class Model:
     def _opened(self, definition: Definition, reading: Reading) -> Lowering:
         """A lowering in which the indices of the left side are in scope, over the ranges written beside it."""
         low = self.lowering(reading, [definition.head, definition.body])
-        ranges = {letters(c.index)[0]: c for c in definition.equation.conditions if isinstance(c, tree.Range) and letters(c.index)}
+        ranges = {
+            letters(c.index)[0]: c
+            for c in definition.equation.conditions
+            if isinstance(c, tree.Range) and letters(c.index)
+        }
         for letter, shift in filter(None, map(stepped, definition.head.scripts)):
             if letter[0].isupper():
                 continue
@@ -187,7 +237,9 @@ class Model:
         for option in (value, value.flipped()) if value.rank == 1 else (value,):
             if low.algebra.agree(entry.shape, option.shape):
                 return option
-        raise Mismatch(f"its left side is {low.algebra.describe(entry)}, its right side {low.algebra.describe(value)}")
+        raise Mismatch(
+            f"its left side is {low.algebra.describe(entry)}, its right side {low.algebra.describe(value)}"
+        )
 
     def _pieces(self, definition: Definition) -> list[Body]:
         found = []
@@ -205,7 +257,12 @@ class Model:
             self.words.general.add(name)
         sources = [ref for ref in refs(definition.body) if ref.name not in ("e", "pi", *self.words.sizes)]
         bounded = bool(sources) and not any(isinstance(part, tree.Unread) for part in walk(definition.body))
-        bounded = bounded and name not in {*self.templates.functions, *self.backward} and not any(r.label for r in sources)
+        bounded = (
+            bounded
+            and name not in {*self.templates.functions, *self.backward}
+            and not any(r.label for r in sources)
+            and name not in closure(definition.reads, self.definitions)
+        )
         self.gaps[name] = Gap(definition, error, bounded and self._abstract(definition.head, sources))
 
     def _abstract(self, head: Ref, sources: list[Ref]) -> bool:
@@ -215,7 +272,9 @@ class Model:
             low = self.lowering(reading, [head])
             loss = head == self.scope.loss or head.style.letter in LOSS_LETTERS
             entry = low.matrix(head, constant(S.One) if loss else None)
-            arguments = [self._argument(low, ref) for ref in {(r.name, _last(r)): r for r in sources}.values()]
+            arguments = [
+                self._argument(low, ref) for ref in {(r.name, _last(r)): r for r in sources}.values()
+            ]
 
             def at(*ix: Expr | None) -> Expr:
                 return Apply(head.name, (), *(make() for make in arguments), *entry.at(*ix).indices)
@@ -231,7 +290,7 @@ class Model:
         return lambda: calls.everything(low, signature, first)
 
     def _define_in_words(self) -> None:
-        """"L is some function of y"; and a loss of which nothing is said is any function of the model's outputs."""
+        """ "L is some function of y"; and a loss of which nothing is said is any function of the model's outputs."""
         for fact in self.scope.facts:
             sources = [ref for node in fact.objects for ref in refs(node)]
             for head in filter(None, map(name_of, fact.subjects if fact.kind == "depends" else ())):
@@ -255,14 +314,29 @@ class Model:
         known = [name for name in found if self.table.known(name) and name != loss.name]
         above = {name: closure([name], self.definitions) for name in known}
         last = [n for n in known if not any(n in above[m] and m not in above[n] for m in known)]
-        looped = [n for n in last if any(n in closure(self.definitions[m].reads, self.definitions) for m in last if m in self.definitions)]
-        layered = any(s.label and n not in self.definitions and s.ref.style.letter in "Ww" for n, s in self.table.signatures.items())
+        looped = [
+            n
+            for n in last
+            if any(
+                n in closure(self.definitions[m].reads, self.definitions)
+                for m in last
+                if m in self.definitions
+            )
+        ]
+        layered = any(
+            s.label and n not in self.definitions and s.ref.style.letter in "Ww"
+            for n, s in self.table.signatures.items()
+        )
         if not looped:
             return [replace(found[name][0], label=None, indices=()) for name in last]
         top = max(looped, key=self._order().index)
         letter = self.table.signatures[top].label
         final = tree.Symbol("L") if layered and letter else None
-        return [replace(found[name][0], label=final if name == top else None, indices=()) for name in last if name == top or name not in looped]
+        return [
+            replace(found[name][0], label=final if name == top else None, indices=())
+            for name in last
+            if name == top or name not in looped
+        ]
 
     def _network(self) -> Network:
         close_axes(self.table, self.words, self.scope, self.claims)
@@ -286,7 +360,11 @@ class Model:
             return network
 
     def _in_cycle(self) -> str:
-        looped = [n for n in self.bodies if n in self.definitions and n in closure(self.definitions[n].reads, self.definitions)]
+        looped = [
+            n
+            for n in self.bodies
+            if n in self.definitions and n in closure(self.definitions[n].reads, self.definitions)
+        ]
         return (looped or list(self.bodies))[-1]
 
     def _drop(self, name: str, reason: str) -> None:
@@ -302,8 +380,17 @@ class Model:
             for ref in self.scope.said("property", value):
                 quantity = network.quantities.get(ref.name)
                 needs = {"symmetric": 2, "one-hot": 1, "distribution": 1}.get(value, 0)
-                if quantity is not None and quantity.body is None and ref.name in table.signatures and table.signatures[ref.name].rank >= needs:
-                    axis = -2 if needs == 1 and table.signatures[ref.name].whole == 2 and self.samples_in_columns else -1
+                if (
+                    quantity is not None
+                    and quantity.body is None
+                    and ref.name in table.signatures
+                    and table.signatures[ref.name].rank >= needs
+                ):
+                    axis = (
+                        -2
+                        if needs == 1 and table.signatures[ref.name].whole == 2 and self.samples_in_columns
+                        else -1
+                    )
                     yield from (Assumption(ref.name, p, axis) for p in properties)  # type: ignore[arg-type]
 
     @property
@@ -320,3 +407,33 @@ def _last(ref: Ref) -> Node | None:
     """The size that picks one layer or step, as in `a^L`."""
     first = ref.scripts[0] if ref.scripts else None
     return first if isinstance(first, tree.Symbol) and first.name[0].isupper() else None
+
+
+def readable_model(scope: Scope) -> Model:
+    """The model, with another statement of a quantity wherever the first leads to one that is not read."""
+    model = Model(scope)
+    for name in list(model.definitions)[:MOST_RETRIES] if model.gaps else ():
+        if name not in model.definitions or not closure([name], model.definitions) & model.gaps.keys():
+            continue
+        for other in _alternatives(model.scope, name)[:3]:
+            scope = model.scope.supposing(other)
+            scope.settled = scope.settled | {other.equation} if other in scope.rivals else scope.settled
+            scope.rivals = [rival for rival in scope.rivals if rival is not other]
+            better = Model(scope)
+            if not closure([name], better.definitions) & better.gaps.keys() and len(better.gaps) <= len(
+                model.gaps
+            ):
+                model = better
+                break
+    return model
+
+
+def _alternatives(scope: Scope, name: str) -> list[Definition]:
+    """The later sides of the definition's own chain, and then the other statements of its name."""
+    definition = scope.definitions[name]
+    chain = [e for e in scope.equations if e.chain == definition.equation.chain and e not in scope.settled]
+    later = [replace(definition, body=e.right) for e in chain if refs(e.right) and not definition.backward]
+    others = [rival for rival in scope.rivals if rival.name == name and rival.general]
+    return [
+        d for d in (*later, *others) if name not in closure(d.reads_now, scope.definitions) and not d.backward
+    ]

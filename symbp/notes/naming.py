@@ -6,12 +6,13 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 
 from symbp.notes.equations import NOTES, Equation, Notes
-from symbp.notes.symbols import FUNCTION_LETTERS, is_word
+from symbp.notes.symbols import FUNCTION_LETTERS, LOSS_LETTERS, is_word
 from symbp.notes.syntax import tree, unparse
 from symbp.notes.syntax.tree import Node, Number, Slip, Symbol, walk
 from symbp.notes.terms import (
     Applied,
     Ref,
+    array_operands,
     bound_by,
     free_letters,
     has_derivative,
@@ -38,6 +39,8 @@ def settle_names(notes: Notes) -> None:
     namer = _Namer(notes)
     notes.change(lambda node: rewrite_refs(node, namer.settle))
     _join_aliases(notes)
+    _part_samples(notes)
+    _part_totals(notes)
     _part_functions(notes)
 
 
@@ -122,7 +125,9 @@ def _mend_left_sides(notes: Notes) -> None:
         left = equation.left
         if not isinstance(left, Ref) or not equation.opens or left.style.bold or equation.origin != NOTES:
             continue
-        if any(isinstance(part, tree.Tuple | tree.Set | tree.Matrix | tree.Dots) for part in walk(equation.right)):
+        if any(
+            isinstance(part, tree.Tuple | tree.Set | tree.Matrix | tree.Dots) for part in walk(equation.right)
+        ):
             continue
         own, free = letters(*left.scripts), free_letters(equation.right)
         labels = letters(*(ref.label for ref in refs(equation.right) if ref.label))
@@ -134,7 +139,9 @@ def _mend_left_sides(notes: Notes) -> None:
         if not left.indices:
             mended = replace(left, indices=(Symbol(loose[0]),))
         elif len(idle) == 1 and not has_derivative(equation.right):
-            mended = replace(left, indices=tuple(put_indices(i, {idle[0]: Symbol(loose[0])}) for i in left.indices))
+            mended = replace(
+                left, indices=tuple(put_indices(i, {idle[0]: Symbol(loose[0])}) for i in left.indices)
+            )
         else:
             continue
         if (mended.name, mended.indices) in used:
@@ -157,12 +164,20 @@ class _Namer:
         self.bound = {(ref.name, x) for ref, x, bound in uses if bound}
         self.unbalanced, self.idle = self._unbalanced(forward)
         self.naming = {x for _, x in self.unbalanced | self.idle} - self.running
+        self.paired = {r.name for r in self.refs if len(r.indices) > 1 and all(map(letters, r.indices))}
+        self.paired |= {name.lower() for name in self.paired} | {
+            r.name for r in self.refs if any(isinstance(i, tree.Dots) for i in r.indices)
+        }
         self.arities: dict[str, set[int]] = defaultdict(set)
         for ref in self.refs:
-            if any(self._runs(ref, i) for i in ref.indices):
+            if any(self._runs(ref, i) for i in ref.indices) and (
+                len(ref.indices) != 2 or ref.name in self.paired or not isinstance(ref.indices[1], Number)
+            ):
                 self.arities[ref.name].add(len(ref.indices))
         defining = [ref for _, e in forward for side in (e.left, e.right) for ref in refs(side)]
-        self.general = {(r.name, len(r.indices)) for r in defining if any(self._runs(r, i) for i in r.indices)}
+        self.general = {
+            (r.name, len(r.indices)) for r in defining if any(self._runs(r, i) for i in r.indices)
+        }
         self.general |= {(r.name, -1) for r in defining if r.label and letters(r.label)}
         self.numbered = {left.name for left, _ in forward if left.indices and not letters(*left.indices)}
         self.numbered |= {r.name for r in defining if r.indices and not letters(*r.indices)}
@@ -171,7 +186,7 @@ class _Namer:
 
     def _unbalanced(self, forward: list[tuple[Ref, Equation]]) -> tuple[set[tuple[str, str]], ...]:
         """The subscripts that a definition has only on its right, and only on its left."""
-        right, left = set(), set()
+        right, left, busy = set(), set(), set()
         for name, equation in forward:
             own = letters(*name.scripts)
             for ref, letter, bound in index_uses(equation.right):
@@ -180,9 +195,12 @@ class _Namer:
             present = {x for _, x, _ in index_uses(equation.right)} | set(letters(equation.right))
             present |= {ref.name for ref in refs(equation.right)}
             absent = [i.name for i in name.indices if isinstance(i, Symbol) and i.name not in present]
-            spellings = {str(ref.indices).lower() for ref in self.refs if ref.name == name.name and ref.indices}
+            spellings = {
+                str(ref.indices).lower() for ref in self.refs if ref.name == name.name and ref.indices
+            }
             left |= {(name.name, x) for x in absent if len(spellings) == 1 or x not in self.running}
-        return right, left
+            busy |= {(name.name, x) for x in own if x in present}
+        return right, left - busy
 
     def _runs(self, ref: Ref, index: Node) -> bool:
         """Whether a subscript is an index by what the document does with its letter alone."""
@@ -204,9 +222,17 @@ class _Namer:
         key = ref.name, len(ref.indices)
         if isinstance(index, Number):
             return key in self.general or (key[1] in self.arities[ref.name] and ref.name not in self.numbered)
-        if not isinstance(index, Symbol) or index.font == "roman" or (ref.name, index.name.lower()) in self.idle:
+        if (
+            not isinstance(index, Symbol)
+            or index.font == "roman"
+            or (ref.name, index.name.lower()) in self.idle
+        ):
             return False
         if is_word(index) and "_" not in index.name:
+            return False
+        if (ref.name, index.name) in self.unbalanced and sum(n == ref.name for n, _ in self.unbalanced) > 2:
+            return False
+        if (ref.name, index.name) in self.unbalanced and len(ref.indices) > 1:
             return False
         others = all(self._runs(ref, i) or isinstance(i, Number) or i is index for i in ref.indices)
         return key[1] in self.arities[ref.name] and (others or len(ref.indices) == 1)
@@ -215,8 +241,11 @@ class _Namer:
         """`x_{2i}` has one index where x has one elsewhere, and `w_{12}` two where w has two."""
         indices, arities = ref.indices, self.arities[ref.name]
         if len(indices) == 2 and isinstance(indices[0], Number) and isinstance(indices[1], Symbol):
-            if 1 in arities and not any(r.name == ref.name and len(letters(*r.indices)) == 2 == len(r.indices) for r in self.refs):
+            if 1 in arities and ref.name not in self.paired:
                 return (tree.Product(indices, ("tight",)),)
+        if len(indices) == 2 and isinstance(indices[0], Symbol) and isinstance(indices[1], Number):
+            if ref.name not in self.paired:
+                return (Symbol(indices[0].name + indices[1].text, "roman"),)
         if len(indices) == 1 and isinstance(indices[0], Number) and len(indices[0].text) in arities - {1}:
             return tuple(map(Number, indices[0].text))
         return indices
@@ -260,7 +289,9 @@ def _join_aliases(notes: Notes) -> None:
             if not any({name, big} <= {r.name for r in refs(e.right)} for _, e in forward):
                 renamed[name] = first[big]
         elif name not in read and not ref.indices and stems[ref.style.base] == 1:
-            twin = next(left for left in defined.values() if left.style.base == ref.style.base and left.style.sub)
+            twin = next(
+                left for left in defined.values() if left.style.base == ref.style.base and left.style.sub
+            )
             if twin.style.frozen and ref.style.sub.lower() in ("", twin.style.sub) and not twin.indices:
                 renamed[name] = twin
     _rename(notes, renamed)
@@ -268,7 +299,9 @@ def _join_aliases(notes: Notes) -> None:
 
 def _part_functions(notes: Notes) -> None:
     """The gate f and the function f(·), or g_j and g(·), are two things with one letter."""
-    calls = {p.function.name: p.function for side in notes.sides() for p in walk(side) if isinstance(p, Applied)}
+    calls = {
+        p.function.name: p.function for side in notes.sides() for p in walk(side) if isinstance(p, Applied)
+    }
     defined = {e.left.name for e in notes.equations if isinstance(e.left, Ref) and e.opens}
     shared = {
         ref.name
@@ -285,5 +318,52 @@ def _part_functions(notes: Notes) -> None:
         return replace(node, function=own(node.function)) if isinstance(node, Applied) else node  # type: ignore[arg-type]
 
     if shared:
-        notes.facts = [replace(f, subjects=tuple(map(own, f.subjects))) if f.kind == "function" else f for f in notes.facts]
+        notes.facts = [
+            replace(f, subjects=tuple(map(own, f.subjects))) if f.kind == "function" else f
+            for f in notes.facts
+        ]
         notes.change(lambda node: rewrite(node, change))
+
+
+def _part_samples(notes: Notes) -> None:
+    """Bold `x_i` is one vector among many, and so not the `x_i` that is an entry of one."""
+    found = _all_refs(notes)
+    bold = {(r.name, len(r.indices)) for r in found if r.style.bold and not r.capital}
+    light = {(r.name, len(r.indices)) for r in found if not r.style.bold}
+    vectors = {
+        (r.name, len(r.indices)) for side in notes.sides() for p in walk(side) for r in array_operands(p)
+    }
+    parted = {
+        name
+        for name, n in bold
+        if n == 1 and ((name, 1) in light or ((name, 0) in bold and (name, 1) in vectors))
+    }
+
+    def change(ref: Ref) -> Ref:
+        many = len(ref.indices) == (1 if ref.style.bold else 2)
+        return (
+            replace(ref, name=ref.name + "s")
+            if ref.name in parted and many and (ref.style.bold or ref.name != "w")
+            else ref
+        )
+
+    if parted:
+        notes.change(lambda node: rewrite_refs(node, change))
+
+
+def _part_totals(notes: Notes) -> None:
+    """In `J = Σ_t J^{(t)}` the total and its terms are two quantities."""
+    totals = {
+        left.name
+        for left, equation in _forward(notes)
+        if not left.scripts
+        and any(r.name == left.name and bound for r, _, bound in index_uses(equation.right))
+        if all(r.scripts for r in refs(equation.right) if r.name == left.name)
+        and left.style.letter in LOSS_LETTERS
+    }
+
+    def change(ref: Ref) -> Ref:
+        return replace(ref, name=ref.name + "_each") if ref.name in totals and ref.scripts else ref
+
+    if totals:
+        notes.change(lambda node: rewrite_refs(node, change))

@@ -49,7 +49,11 @@ def _with_fraction(low: Lowering, node: tree.Product) -> Node:
     factors, operators = list(node.factors), list(node.operators)
     n = next(n for n, operator in enumerate(operators) if operator in ("/", "oslash"))
     end = n + 2
-    while end < len(factors) and operators[end - 1] in JUXTAPOSED and isinstance(factors[end], Ref | Power | tree.Root):
+    while (
+        end < len(factors)
+        and operators[end - 1] in JUXTAPOSED
+        and isinstance(factors[end], Ref | Power | tree.Root)
+    ):
         end += 1
     tight = end > n + 2 and operators[n + 1] == "tight"
     end = low.reading.choose(list(dict.fromkeys([end, n + 2] if tight else [n + 2, end])))
@@ -80,7 +84,10 @@ def _chain(low: Lowering, values: list[Value], operators: list[Operator]) -> Val
         return low.algebra.entrywise(values, multiply)
     cut = low.reading.choose(arrays[:0:-1]) if len(arrays) > 2 else 0
     if cut and cut != arrays[-1]:
-        left, right = _chain(low, values[:cut], operators[: cut - 1]), _fold(low, values[cut:], operators[cut:])
+        left, right = (
+            _chain(low, values[:cut], operators[: cut - 1]),
+            _fold(low, values[cut:], operators[cut:]),
+        )
         return times(low, left, right, operators[cut - 1])
     return _fold(low, values, operators)
 
@@ -115,7 +122,9 @@ def times(low: Lowering, a: Value, b: Value, operator: Operator) -> Value:
 
 def _doubt_convolution(low: Lowering, operator: str) -> None:
     sign = "*" if operator == "*" else r"\otimes"
-    doubt = Doubt(f"${sign}$ between matrices may be a convolution", "say what it means, or write it as a sum")
+    doubt = Doubt(
+        f"${sign}$ between matrices may be a convolution", "say what it means, or write it as a sum"
+    )
     if low.defining:
         raise NotUnderstood(doubt.reason, doubt.advice)
     low.reading.doubts.append(doubt)

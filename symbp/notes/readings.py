@@ -84,4 +84,7 @@ def each_reading(read: Callable[[Reading], T], layout: Layout) -> Iterator[tuple
         yield reading, outcome
     if pending:
         reason = f"it has more than {MAX_READINGS} readings"
-        yield Reading(), NotUnderstood(reason, r"add brackets, and write entrywise products with \odot", read=True)
+        yield (
+            Reading(),
+            NotUnderstood(reason, r"add brackets, and write entrywise products with \odot", read=True),
+        )

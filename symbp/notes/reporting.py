@@ -87,9 +87,13 @@ def _assumed(review: Review) -> dict[str, results.Assumed]:
     loss = review.scope.loss
     if loss is not None and review.model.assumed:
         sources = " and ".join(ref.tex for ref in review.model.assumed)
-        found[loss.name] = results.Assumed(f"{loss.tex} is some function of {sources}", "as the notes do not define it", False)
+        found[loss.name] = results.Assumed(
+            f"{loss.tex} is some function of {sources}", "as the notes do not define it", False
+        )
     for fact, origin in review.notes.borrowed.items():
-        for subject in fact.subjects if fact.kind in ("property", "depends") and fact in review.scope.facts else ():
+        for subject in (
+            fact.subjects if fact.kind in ("property", "depends") and fact in review.scope.facts else ()
+        ):
             if (name := names(subject)[0]) not in review.scope.definitions:
                 found.setdefault(name, results.Assumed(fact.span.text.strip(" .\n"), _origin(origin), False))
     return found
@@ -107,11 +111,17 @@ def _statement(definition: Definition) -> str:
     return f"{definition.head.template(False, 0)}(u) = {body}"
 
 
-def _rests_on(review: Review, equation: Equation, finding: Finding, assumed: dict[str, results.Assumed]) -> tuple[results.Assumed, ...]:
+def _rests_on(
+    review: Review, equation: Equation, finding: Finding, assumed: dict[str, results.Assumed]
+) -> tuple[results.Assumed, ...]:
     if finding.verdict not in ("proved", "refuted") or not assumed:
         return ()
     roots = [*names(equation.left), *names(equation.right)]
-    if review.scope.loss and (has_derivative(equation.left) or has_derivative(equation.right)) and finding.lowered is None:
+    if (
+        review.scope.loss
+        and (has_derivative(equation.left) or has_derivative(equation.right))
+        and finding.lowered is None
+    ):
         roots.append(review.scope.loss.name)
     used = closure(roots, review.scope.definitions)
     if finding.lowered is not None:
@@ -120,10 +130,14 @@ def _rests_on(review: Review, equation: Equation, finding: Finding, assumed: dic
 
 
 def _side(node: Node) -> results.Side:
-    return results.Side(node.span.text, place(node.span), "" if isinstance(node, tree.Unread) else unparse(node))
+    return results.Side(
+        node.span.text, place(node.span), "" if isinstance(node, tree.Unread) else unparse(node)
+    )
 
 
-def _step(equation: Equation, finding: Finding, rests_on: tuple[results.Assumed, ...], rows: bool) -> results.Step:
+def _step(
+    equation: Equation, finding: Finding, rests_on: tuple[results.Assumed, ...], rows: bool
+) -> results.Step:
     sign, lowered = equation.sign, finding.lowered
     focus = finding.focus if finding.focus and finding.focus.source is sign.span.source else None
     conditions = [c for c in sign.conditions if not isinstance(c, tree.Unread)]
@@ -141,15 +155,19 @@ def _step(equation: Equation, finding: Finding, rests_on: tuple[results.Assumed,
         advice=finding.advice,
         suggestion=finding.suggestion,
         focus=focus and place(focus),
-        counterexample=_witness(lowered.network, finding.counterexample) if lowered and finding.counterexample else None,
+        counterexample=_witness(lowered.network if lowered else None, finding.counterexample)
+        if finding.counterexample
+        else None,
         rests_on=rests_on,
     )
 
 
-def _witness(network: Network, found: Counterexample) -> results.Witness:
+def _witness(network: Network | None, found: Counterexample) -> results.Witness:
     values = {tex(entry, network): _number(value) for entry, value in found.values.items()}
     return results.Witness(found.left, found.right, found.sizes, found.indices, values, found.functions)
 
 
 def _number(value: Fraction) -> str:
-    return f"{float(value):g}" if value.denominator.bit_count() == 1 and value.denominator < 100 else str(value)
+    return (
+        f"{float(value):g}" if value.denominator.bit_count() == 1 and value.denominator < 100 else str(value)
+    )

@@ -39,17 +39,30 @@ class Resolver:
             return self._product(node)
         if isinstance(node, tree.BigOperator):
             below = tuple(map(self.limit, node.below))
-            return replace(node, body=self.term(node.body), below=below, above=node.above and self.size(node.above))
+            return replace(
+                node, body=self.term(node.body), below=below, above=node.above and self.size(node.above)
+            )
         if isinstance(node, tree.Range):
             return self.limit(node)
         if isinstance(node, tree.Call):
-            call = replace(node, arguments=tuple(map(self.term, node.arguments)), sup=None)
+            call: Node = replace(node, arguments=tuple(map(self.term, node.arguments)), sup=None)
+            if node.name in self.usage.redefined and node.arguments:
+                function = Ref(
+                    node.name, style=Style(node.name, rf"\operatorname{{{node.name}}}"), span=node.span
+                )
+                call = Applied(function, tuple(map(self.term, node.arguments)), node.primes, span=node.span)
             if node.sup and isinstance(node.sup, tree.Add):
                 return _unread(node, "an inverse function is not read", "name the inverse and define it")
             return Power(call, self.term(node.sup), span=node.span) if node.sup else call
         if isinstance(node, tree.Differential) or (isinstance(node, tree.Derivative) and not node.by):
-            return Shorthand(self.term(node.body if isinstance(node, tree.Differential) else node.of), span=node.span)
-        if isinstance(node, tree.Relation) and node.kinds == ("in",) and dimensions(node.sides[1]) is not None:
+            return Shorthand(
+                self.term(node.body if isinstance(node, tree.Differential) else node.of), span=node.span
+            )
+        if (
+            isinstance(node, tree.Relation)
+            and node.kinds == ("in",)
+            and dimensions(node.sides[1]) is not None
+        ):
             return replace(node, sides=(self.term(node.sides[0]), node.sides[1]))
         return map_children(node, self.term)
 
@@ -122,7 +135,7 @@ class Resolver:
             return self._raised(Power(square, _HALF, span=node.span), sup, node)
         mark = bare(sup) if sup else None
         if isinstance(mark, Symbol) and not is_transpose(mark):
-            if is_word(mark) or not mark.name.isalpha():
+            if is_word(mark) or mark.font == "roman" or not mark.name.isalpha():
                 return _marked(ref, f"^{mark.name}", unparse(mark))
         return self._raised(ref, sup, node)
 
@@ -135,6 +148,9 @@ class Resolver:
     def _raised(self, base: Node, sup: Node | None, whole: Node) -> Node:
         if sup is None:
             return base
+        if isinstance(sup, tree.Product) and getattr(sup.factors[0], "name", "") in ("odot", "circ"):
+            power = Power(base, self.term(sup.factors[-1]), span=whole.span)
+            return replace(power, entrywise=True)
         if is_transpose(sup):
             return Transposed(base, span=whole.span)
         return Power(base, self.term(sup), span=whole.span)
@@ -143,7 +159,11 @@ class Resolver:
         """The scripts of `node` on something that is already resolved."""
         inner, indices = bare(body), self.subscripts(node.sub)
         if isinstance(inner, tree.Norm):
-            if indices and getattr(indices[0], "text", getattr(indices[0], "name", "")) not in ("2", "F", "Fro"):
+            if indices and getattr(indices[0], "text", getattr(indices[0], "name", "")) not in (
+                "2",
+                "F",
+                "Fro",
+            ):
                 return self._raised(tree.Call("norm", (inner.body,), sub=indices[0]), node.sup, node)
         elif indices and isinstance(inner, Ref):
             body = replace(inner, indices=inner.indices + indices, span=node.span)
@@ -153,9 +173,23 @@ class Resolver:
             body = Component(body, indices, span=node.span)
         if node.primes:
             if not isinstance(inner, Applied | tree.Call):
-                return _unread(node, "a prime on a bracket names no variable", r"write \frac{\partial}{\partial x}")
+                return _unread(
+                    node, "a prime on a bracket names no variable", r"write \frac{\partial}{\partial x}"
+                )
             body = replace(inner, primes=inner.primes + node.primes)
-        if isinstance(inner, Ref) and isinstance(node.sup, tree.Bracket) and node.sup.bracket and not inner.label:
+        if (
+            isinstance(body, Applied)
+            and node.sup
+            and (step := stepped(bare(node.sup)))
+            and step[0] in self.usage.labels
+        ):
+            return replace(body, function=replace(body.function, label=self.index(node.sup)), span=node.span)
+        if (
+            isinstance(inner, Ref)
+            and isinstance(node.sup, tree.Bracket)
+            and node.sup.bracket
+            and not inner.label
+        ):
             return replace(inner, label=self.index(node.sup), indices=inner.indices + indices, span=node.span)
         return self._raised(body, node.sup, node)
 
@@ -192,14 +226,18 @@ class Resolver:
             function = self._raised(self._ref(symbol, factor), parts.sup, factor)
         name = function.base if isinstance(function, Power) else function
         if not isinstance(name, Ref):
-            return _unread(factor, "this function's superscript is not read", "name the function by one letter")
+            return _unread(
+                factor, "this function's superscript is not read", "name the function by one letter"
+            )
         call: Node = Applied(name, tuple(map(self.term, held)), parts.primes, span=span)
         if isinstance(function, Power):
             call = replace(function, base=call, span=span)
         return replace(self._after(call, after), span=span)
 
     def _after(self, call: Node, bracket: Node) -> Node:
-        return self._around(self._after(call, bracket.base), bracket) if isinstance(bracket, Scripted) else call
+        return (
+            self._around(self._after(call, bracket.base), bracket) if isinstance(bracket, Scripted) else call
+        )
 
     def _is_function(self, factor: Node, symbol: Symbol, held: tuple[Node, ...]) -> bool:
         stem = self.usage.stem(symbol)

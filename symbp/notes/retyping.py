@@ -23,7 +23,10 @@ def retype(judge: Judge, notes: Notes, equation: Equation, finding: Finding) -> 
         guesses[:0] = retyped(_typed(right), unparse(old), unparse(new)) if old and new else ()
     for guess in guesses:
         node = _read(guess)
-        if node and judge.attempt(replace(sides_of(equation), right=notes.resolved(node))).verdict == "proved":
+        if (
+            node
+            and judge.attempt(replace(sides_of(equation), right=notes.resolved(node))).verdict == "proved"
+        ):
             finding.suggestion = guess
             return
 

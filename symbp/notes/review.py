@@ -7,29 +7,32 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from symbp.notes import partials
-from symbp.notes.definitions import Definition, closure, is_assignment, is_listing, is_value
-from symbp.notes.equations import Equation, Notes
+from symbp.notes.arithmetic import Arithmetic
+from symbp.notes.definitions import Definition, closure, is_assignment, is_example, is_listing, is_value
+from symbp.notes.equations import GIVEN, Equation, Notes
 from symbp.notes.ignorance import Footing
 from symbp.notes.judging import Finding, Judge, sides_of, undecided
 from symbp.notes.mending import explain, mend_shapes
-from symbp.notes.models import Model
-from symbp.notes.arithmetic import Arithmetic
+from symbp.notes.models import readable_model
 from symbp.notes.readings import LAYOUTS, NUMERATOR, ROWS, Doubt, Layout
 from symbp.notes.retyping import retype
 from symbp.notes.scopes import Scope
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import walk
-from symbp.notes.terms import has_derivative, names
+from symbp.notes.terms import has_derivative, is_numeric, names
+from symbp.notes.values import Mismatch
+
+MOST_RIVALS = 12
 
 
 class Review:
     """`findings` has one for each equation of the scope that is not skipped."""
 
     def __init__(self, scope: Scope, notes: Notes) -> None:
-        self.scope, self.notes = scope, notes
-        self.model = Model(scope)
+        self.model = readable_model(scope)
+        self.scope, self.notes = self.model.scope, notes
         self.judge = Judge(self.model)
-        self.arithmetic = Arithmetic(self.model)
+        self.arithmetic = Arithmetic(self.judge)
         self.chains: dict[int, list[Equation]] = defaultdict(list)
         for equation in scope.equations:
             self.chains[equation.chain].append(equation)
@@ -51,34 +54,65 @@ class Review:
         backward = self.model.backward
         sides = [side for equation in chain for side in (equation.left, equation.right)]
         derived = any(has_derivative(side) or backward & set(names(side)) for side in sides)
-        derived = derived or chain[0] in self.scope.settled or is_assignment(chain[0]) or len(chain) > 2
+        derived = derived or chain[0] in self.scope.settled or is_assignment(chain[0])
         before = None
         for equation in chain:
             if not equation.skipped:
-                self.findings[equation] = before = self._judge(equation, before, derived)
+                self.findings[equation] = before = self._judge(
+                    equation, before, derived or (before is not None and before.verdict == "proved")
+                )
 
     def _judge(self, equation: Equation, before: Finding | None, derived: bool) -> Finding:
         if equation in self.scope.settled:
             return self._definition(equation)
-        if found := self.arithmetic.judge(equation):
-            return found
-        if is_assignment(equation) or is_listing(equation):
+        if (
+            is_assignment(equation)
+            or (is_listing(equation) and not is_numeric(equation.right))
+            or self._gives_values(equation)
+        ):
             return Finding("definition")
         finding = self.judge.judge(equation, before, derived, self.notes.cases.get(equation.section, set()))
-        if finding.verdict != "proved" and is_value(equation) and not self.model.backward & set(names(equation.left)):
+        if finding.verdict != "proved":
+            finding = self.arithmetic.judge(equation, finding, self.chains[equation.chain][-1].right)
+        named = is_value(equation) and not self.model.backward & set(names(equation.left))
+        if finding.verdict != "proved" and (
+            is_listing(equation)
+            or is_example(equation)
+            and not self.model.backward & set(names(equation.left))
+            or (named and finding.kind != "other")
+        ):
             return Finding("definition")
         return finding
 
+    def _gives_values(self, equation: Equation) -> bool:
+        """Whether it is the first step of `w_1 = w_2 = 1`."""
+        chain = self.chains[equation.chain]
+        return (
+            equation is not chain[-1]
+            and is_value(chain[-1])
+            and chain[-1].left.name not in self.model.definitions
+        )  # type: ignore[attr-defined]
+
     def _definition(self, equation: Equation) -> Finding:
+        """One that only goes beyond what is read here still names its quantity; a faulty one is unread."""
         for gap in self.model.gaps.values():
             if gap.definition.equation is equation:
                 error = gap.error
-                return Finding("unread", f"this definition is not read: {error.reason}", error.advice, focus=error.at)
+                faulty = isinstance(error, Mismatch) or any(
+                    isinstance(p, tree.Unread) for p in walk(equation.right)
+                )
+                reason = f"this definition is not read: {error.reason}"
+                return Finding("unread" if faulty else "definition", reason, error.advice, focus=error.at)
         return Finding("definition")
 
     def _other_layouts(self) -> None:
         """A step that holds only in another layout is right if its section, or the notes, keep to that layout."""
-        laid_out = [e for e in self.findings if any(isinstance(p, tree.Derivative) for s in (e.left, e.right) for p in walk(s)) or self.model.backward & {*names(e.left), *names(e.right)}]
+        laid_out = [
+            e
+            for e in self.findings
+            if any(isinstance(p, tree.Derivative) for s in (e.left, e.right) for p in walk(s))
+            or self.model.backward & {*names(e.left), *names(e.right)}
+        ]
         stated = self.scope.stated("layout")
         if not self.model.table.survey.any_matrices:
             return
@@ -89,11 +123,17 @@ class Review:
             judge = self.judge.in_layout(layout)
             gains = {e: f for e in failing if (f := judge.attempt(sides_of(e))).verdict == "proved"}
             if gains:
-                kept = [e for e in laid_out if self.findings[e].verdict == "proved" and not self.findings[e].reason]
+                kept = [
+                    e
+                    for e in laid_out
+                    if self.findings[e].verdict == "proved" and not self.findings[e].reason
+                ]
                 losses = [] if stated else [e for e in kept if judge.attempt(sides_of(e)).verdict != "proved"]
                 self._adopt_layout(layout, gains, losses, stated is not None)
 
-    def _adopt_layout(self, layout: Layout, gains: dict[Equation, Finding], losses: Sequence[Equation], stated: bool) -> None:
+    def _adopt_layout(
+        self, layout: Layout, gains: dict[Equation, Finding], losses: Sequence[Equation], stated: bool
+    ) -> None:
         for equation, finding in gains.items():
             if any(loss.section == equation.section for loss in losses):
                 continue
@@ -105,32 +145,53 @@ class Review:
                 self.findings[equation] = undecided(Doubt(reason, f'add "we use the {layout.name} layout"'))
 
     def _rivals(self) -> None:
-        """A forward quantity that is stated again, differently: no verdict may turn on which statement counts."""
-        for rival in self.scope.rivals:
+        """A forward quantity that is stated again, differently: a step may go by either statement."""
+        rivals = [
+            r for r in self.scope.rivals if getattr(self.findings.get(r.equation), "verdict", "") != "proved"
+        ]
+        for rival in rivals:
             finding = self.findings.get(rival.equation)
-            if finding is not None and finding.verdict == "proved":
-                continue
-            chosen = self.scope.definitions.get(rival.name)
-            doubt = _two_definitions(chosen, rival)
-            if finding is not None and finding.verdict != "definition" and (finding.verdict == "refuted" or finding.lowered):
-                self.findings[rival.equation] = undecided(doubt)
-            if chosen is not None and chosen.equation.origin != "given":
-                self._compare(rival, doubt)
-
-    def _compare(self, rival: Definition, doubt: Doubt) -> None:
+            if (
+                finding is not None
+                and finding.verdict in ("refuted", "undecided")
+                and finding.kind != "other"
+            ):
+                self.findings[rival.equation] = undecided(
+                    _two_definitions(self.scope.definitions.get(rival.name), rival)
+                )
+        rivals = [
+            r
+            for r in rivals
+            if r.name in self.scope.definitions and self.scope.definitions[r.name].equation.origin != GIVEN
+        ]
         for equation, finding in self.findings.items():
-            after = equation.position >= rival.equation.position and equation.section == rival.equation.section
-            if finding.verdict != "refuted" and not (finding.verdict == "proved" and after):
+            if rivals and finding.verdict in ("refuted", "undecided", "unread"):
+                self._under_rivals(equation, [r for r in rivals if r.equation is not equation])
+
+    def _under_rivals(self, equation: Equation, rivals: list[Definition]) -> None:
+        roots = [
+            *names(equation.left),
+            *names(equation.right),
+            *([self.scope.loss.name] if self.scope.loss else []),
+        ]
+        used = closure(roots, self.scope.definitions)
+        rivals = [rival for rival in rivals if rival.name in used]
+        earlier = [rival for rival in rivals if rival.equation.position <= equation.position]
+        latest = tuple({rival.name: rival for rival in earlier}.values())
+        refuted = self.findings[equation].verdict == "refuted"
+        singles = [(rival,) for rival in (earlier[::-1] + rivals if refuted else earlier[::-1])]
+        for chosen in list(dict.fromkeys([latest, *singles]))[: MOST_RIVALS if refuted else 3]:
+            if not chosen:
                 continue
-            roots = [*names(equation.left), *names(equation.right), *([self.scope.loss.name] if self.scope.loss and has_derivative(equation.left) else [])]
-            if rival.name not in closure(roots, self.scope.definitions) or any(r.equation is equation for r in self.scope.rivals):
-                continue
-            other = self.judge.supposing((rival,), rival)
-            verdict = other.attempt(sides_of(equation)).verdict
-            if finding.verdict == "refuted" and verdict != "refuted":
-                self.findings[equation] = undecided(doubt)
-            elif finding.verdict == "proved" and verdict == "refuted" and rival.name not in other.model.gaps:
-                self.findings[equation] = undecided(doubt)
+            found = self.judge.supposing(chosen, *chosen).attempt(sides_of(equation))
+            if found.verdict == "proved" and not found.direct and chosen[-1] in earlier:
+                lines = " and ".join(str(rival.equation.sign.span.line) for rival in chosen)
+                self.findings[equation] = replace(found, reason=f"by the definition on line {lines}")
+                return
+            if refuted and found.verdict != "refuted":
+                self.findings[equation] = undecided(
+                    _two_definitions(self.scope.definitions[chosen[-1].name], chosen[-1])
+                )
 
     def _direct_derivatives(self) -> None:
         """A derivative that leaves out paths is right only where a proved total derivative counts them."""
@@ -144,20 +205,26 @@ class Review:
             network, footing = finding.lowered.network, Footing(self.model, finding.lowered)
             for edge in sorted(finding.direct, key=str):
                 if edge not in counted:
-                    counted[edge] = self.judge.marks_totals or any(partials.counts(self.model.network, found, edge) for found in totals)
+                    counted[edge] = self.judge.marks_totals or any(
+                        partials.counts(self.model.network, found, edge) for found in totals
+                    )
                 through = " and ".join(map(footing.show, edge.omitted))
                 finding.reason = f"with {through} held fixed"
                 if not counted[edge] and network:
                     reason = f"it holds only with {through} held fixed, which leaves out the path from {footing.show(edge.by)} through {through}"
-                    self.findings[equation] = undecided(Doubt(reason, "count that path here, or in a total derivative of the loss"))
+                    self.findings[equation] = undecided(
+                        Doubt(reason, "count that path here, or in a total derivative of the loss")
+                    )
                     break
 
 
 def _two_definitions(chosen: Definition | None, rival: Definition) -> Doubt:
     lines = [d.equation.sign.span.line for d in (chosen, rival) if d is not None]
-    if chosen is not None and chosen.equation.origin == "given":
+    if chosen is not None and chosen.equation.origin == GIVEN:
         return Doubt(f"{rival.head.tex} is given otherwise", "mend this line, or what is given")
     if len(lines) < 2:
-        return Doubt(f"this would define {rival.head.tex} through itself", "give the new quantity another name")
+        return Doubt(
+            f"this would define {rival.head.tex} through itself", "give the new quantity another name"
+        )
     reason = f"{rival.head.tex} is defined one way on line {lines[0]} and another on line {lines[1]}"
     return Doubt(reason, "mend one of them, or start the second model under a heading")

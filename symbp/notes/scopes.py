@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from symbp.notes.customs import named_function, updates
-from symbp.notes.definitions import Definition, arities, candidate, choose, closure, reversed_candidate
+from symbp.notes.customs import named_function, stated_property, updates
+from symbp.notes.definitions import Definition, candidate, choose, closure, reversed_candidate
 from symbp.notes.equations import GIVEN, NOTES, Declaration, Equation, Notes
 from symbp.notes.prose import Fact
 from symbp.notes.signatures import WEIGHTS
@@ -15,7 +15,7 @@ from symbp.notes.symbols import LOSS_LETTERS
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import Node, walk
 from symbp.notes.templates import is_function
-from symbp.notes.terms import Applied, Ref, Shorthand, Style, bare, is_number, names, refs
+from symbp.notes.terms import Applied, Ref, Shorthand, Style, arities, bare, is_number, names, refs
 
 _DATA = {"x", "y", "t", "target", "label"}
 
@@ -63,11 +63,16 @@ class Assembler:
         for definition in (*self.candidates.values(), *self._functions_in_words()):
             self.by_name[definition.name].append(definition)
         self.backward = self._find_backward()
+        self.adopted: set[Definition] = set()  # by the models so far
 
     def _functions_in_words(self) -> Iterable[Definition]:
         calls = [p.function for side in self.notes.sides() for p in walk(side) if isinstance(p, Applied)]
         defined = {d.name for d in self.candidates.values()}
-        unknown = list({f.name: f for f in calls if f.name not in defined and f.style.letter not in LOSS_LETTERS}.values())
+        unknown = list(
+            {
+                f.name: f for f in calls if f.name not in defined and f.style.letter not in LOSS_LETTERS
+            }.values()
+        )
         for fact in self.notes.facts:
             subjects = [name_of(s) for s in fact.subjects] or (unknown if len(unknown) == 1 else [])
             for function in subjects if fact.kind == "function" and not fact.negated else ():
@@ -77,8 +82,12 @@ class Assembler:
 
     def _find_backward(self) -> set[str]:
         """The names that are defined through a derivative, or through such a name."""
-        found = {name for name, all_ in self.by_name.items() if name[0] == "Δ" or any(d.backward for d in all_)}
-        while more := {n for n, all_ in self.by_name.items() if n not in found and found & set(all_[0].reads)}:
+        found = {
+            name for name, all_ in self.by_name.items() if name[0] == "Δ" or any(d.backward for d in all_)
+        }
+        while more := {
+            n for n, all_ in self.by_name.items() if n not in found and found & set(all_[0].reads)
+        }:
             found |= more
         return found
 
@@ -87,7 +96,9 @@ class Assembler:
         scope = Scope(equations)
         self._add_context(scope, span, borrows)
         own = [self.candidates[e] for e in equations if e in self.candidates]
-        own += [d for all_ in self.by_name.values() for d in all_ if d.equation.chain < 0 and _within(d, span)]
+        own += [
+            d for all_ in self.by_name.values() for d in all_ if d.equation.chain < 0 and _within(d, span)
+        ]
         groups: dict[str, list[Definition]] = defaultdict(list)
         for definition in self._usable(own, equations):
             groups[definition.name].append(definition)
@@ -95,6 +106,7 @@ class Assembler:
             self._adopt(scope, group + self._given(name, span))
         self._inherit(scope, span, borrows)
         self._add_reversed(scope)
+        self._add_properties(scope)
         scope.loss = _loss(scope)
         updates(scope, borrows, self.notes)
         self._inherit(scope, span, borrows)
@@ -104,14 +116,22 @@ class Assembler:
         """Facts, shapes and ranges: those within the model first, then the nearest before it."""
 
         def distance(position: int) -> tuple[int, float]:
-            return (0, position) if span[0] <= position < span[1] else (1 + (position >= span[1]), abs(position - span[0]))
+            return (
+                (0, position)
+                if span[0] <= position < span[1]
+                else (1 + (position >= span[1]), abs(position - span[0]))
+            )
 
         notes = self.notes
         origins = {GIVEN: 0, NOTES: 1}
         facts = [f for f in notes.facts if borrows or notes.borrowed.get(f, NOTES) in origins]
-        scope.facts = sorted(facts, key=lambda f: (origins.get(notes.borrowed.get(f, NOTES), 2), distance(f.position)))
+        scope.facts = sorted(
+            facts, key=lambda f: (origins.get(notes.borrowed.get(f, NOTES), 2), distance(f.position))
+        )
         scope.ranges = [r for _, r in sorted(notes.ranges, key=lambda pair: distance(pair[0]))]
-        near = [d for d in notes.declarations if d.origin == GIVEN or (d.origin == NOTES and d.position < span[1])]
+        near = [
+            d for d in notes.declarations if d.origin == GIVEN or (d.origin == NOTES and d.position < span[1])
+        ]
         scope.declarations = sorted(near, key=lambda d: (origins[d.origin], distance(d.position)))
 
     def _given(self, name: str, span: tuple[float, float]) -> list[Definition]:
@@ -129,8 +149,15 @@ class Assembler:
             if isinstance(body, Ref) and any({name, body.name} <= set(d.reads) for d in own):
                 continue
             solved = definition.head.style.letter in WEIGHTS | {"b", "beta"} and definition.general
-            if solved and variables.get(name, 1e9) < definition.equation.position and name not in self.backward:
-                if not any(name in names(e.left) and isinstance(e.left, tree.Derivative) and name in names(e.left.of) for e in equations):
+            if (
+                solved
+                and variables.get(name, 1e9) < definition.equation.position
+                and name not in self.backward
+            ):
+                if not any(
+                    name in names(e.left) and isinstance(e.left, tree.Derivative) and name in names(e.left.of)
+                    for e in equations
+                ):
                     continue
             yield definition
 
@@ -167,7 +194,9 @@ class Assembler:
                     used[name].add(count)
         pending = [*(n for side in sides for n in names(side)), *(n for d in own for n in d.reads)]
         if borrows or any(isinstance(part, Shorthand) for side in sides for part in walk(side)):
-            pending += [name for name, all_ in self.by_name.items() if all_[0].head.style.letter in LOSS_LETTERS]
+            pending += [
+                name for name, all_ in self.by_name.items() if all_[0].head.style.letter in LOSS_LETTERS
+            ]
         seen: set[str] = set(scope.definitions)
         mine = set(scope.equations)
         while pending:
@@ -183,7 +212,12 @@ class Assembler:
                 pending += [n for d in found for n in d.reads]
 
     def _nearest(
-        self, others: list[Definition], span: tuple[float, float], readers: list[Definition], borrows: bool, scope: Scope
+        self,
+        others: list[Definition],
+        span: tuple[float, float],
+        readers: list[Definition],
+        borrows: bool,
+        scope: Scope,
     ) -> list[Definition]:
         """The definitions to take from outside the model: given, or earlier, or later, or a network's."""
         if given := [d for d in others if d.equation.origin == GIVEN]:
@@ -195,9 +229,30 @@ class Assembler:
             written = []
         earlier = [d for d in written if d.equation.position < span[0]]
         later = [d for d in written if d.equation.position >= span[0] and (not readers or is_function(d, {}))]
-        if earlier and not (borrows and any(d.equation.origin != NOTES for d in others) and len(self.notes.sections) > 1 and span[0] > 0):
-            return [d for d in earlier if d.equation.section == earlier[-1].equation.section or not d.general or d.backward]
+        if earlier and not (
+            borrows
+            and any(d.equation.origin != NOTES for d in others)
+            and len(self.notes.sections) > 1
+            and span[0] > 0
+        ):
+            chosen = [d for d in earlier if d in self.adopted][-1:]
+            return [*chosen, *(d for d in earlier if not d.general)] if chosen else earlier
         return [d for d in others if borrows and d.equation.origin not in (NOTES, GIVEN)] or later
+
+    def _add_properties(self, scope: Scope) -> None:
+        """The first `Σ y = 1` of a quantity with no definition states that property, and later ones use it."""
+        given = [e for e in self.notes.equations if e.origin == GIVEN]
+        stated: set[tuple[str, str]] = set()
+        for equation in (*given, *scope.equations):
+            found = stated_property(equation) if equation.opens and not equation.skipped else None
+            if found and found[0].name not in scope.definitions and (found[0].name, found[1]) not in stated:
+                known = scope.said("property", found[1], *(["one-hot"] if found[1] == "distribution" else []))
+                stated.add((found[0].name, found[1]))
+                if found[0].name not in {ref.name for ref in known}:
+                    scope.facts.append(
+                        Fact("property", found[1], (found[0],), (), equation.sign.span, equation.position, 0)
+                    )
+                    scope.settled.add(equation)
 
     def _add_reversed(self, scope: Scope) -> None:
         counts = Counter(name for e in scope.equations for name in {*names(e.left), *names(e.right)})
@@ -216,7 +271,11 @@ class Assembler:
             else:
                 named = isinstance(found.body, Ref | Applied) and equation.opens
                 fine = (named or not readers) and not any(set(found.reads) & set(d.reads) for d in readers)
-                fine = fine and (named or counts[found.name] > 1) and found.head.style.letter not in _DATA - {"y"}
+                fine = (
+                    fine
+                    and (named or counts[found.name] > 1)
+                    and found.head.style.letter not in _DATA - {"y"}
+                )
             if fine or equation.sign.kind == "=:":
                 scope.definitions[found.name] = found
                 scope.settled.add(equation)
@@ -229,19 +288,29 @@ def _within(definition: Definition, span: tuple[float, float]) -> bool:
 
 def _variables(equation: Equation) -> list[str]:
     parts = [part for side in (equation.left, equation.right) for part in walk(side)]
-    return [ref.name for part in parts if isinstance(part, tree.Derivative) for by in part.by for ref in refs(by)]
+    return [
+        ref.name for part in parts if isinstance(part, tree.Derivative) for by in part.by for ref in refs(by)
+    ]
 
 
 def _fits(definition: Definition, used: dict[str, set[int]]) -> bool:
     """Whether a definition from elsewhere writes its names with the indices that this model gives them."""
     own = arities(definition.head, definition.body)
-    head = {} if definition.head.style.bold or definition.parameters else {definition.name: len(definition.head.indices)}
-    fewer = any(count < min(used.get(name, {0})) for name, count in head.items() if not _has_arrays(definition))
+    head = (
+        {}
+        if definition.head.style.bold or definition.parameters
+        else {definition.name: len(definition.head.indices)}
+    )
+    fewer = any(
+        count < min(used.get(name, {0})) for name, count in head.items() if not _has_arrays(definition)
+    )
     return not fewer and all(count in used.get(name, {count}) for name, count in own.items())
 
 
 def _has_arrays(definition: Definition) -> bool:
-    return any(ref.style.bold or ref.capital for ref in refs(definition.body)) or len(refs(definition.body)) == 1
+    return (
+        any(ref.style.bold or ref.capital for ref in refs(definition.body)) or len(refs(definition.body)) == 1
+    )
 
 
 def _closes_cycle(definition: Definition, definitions: dict[str, Definition]) -> bool:
@@ -266,7 +335,9 @@ def _overloads(chosen: Definition | None, other: Definition) -> bool:
     return single and moved and names(chosen.body) != names(other.body)
 
 
-def _is_first_term(piece: Definition, scope: Scope, group: list[Definition], everything: Iterable[Definition]) -> bool:
+def _is_first_term(
+    piece: Definition, scope: Scope, group: list[Definition], everything: Iterable[Definition]
+) -> bool:
     """Whether `a^0 = x` or `a^L = …` defines an entry that the general definition leaves out."""
     first = piece.head.scripts[0] if piece.head.scripts else None
     if first is None:
@@ -288,14 +359,30 @@ def _loss(scope: Scope) -> Ref | None:
     parts = [part for side in (*sides, *(d.body for d in scope.definitions.values())) for part in walk(side)]
     tops = [bare(part.of) for part in parts if isinstance(part, tree.Derivative)]
     counts = Counter(ref.name for top in tops if (ref := name_of(top)))
-    said = [*scope.said("role", "loss"), *(r for f in scope.facts if f.kind == "depends" for s in f.subjects if (r := name_of(s)))]
+    described = [r for f in scope.facts if f.kind == "depends" for s in f.subjects if (r := name_of(s))]
+    said = [*scope.said("role", "loss"), *(r for r in described if r.name not in scope.definitions)]
     heads = [d.head for d in scope.definitions.values() if not d.backward]
     called = [top for top in tops if isinstance(top, Ref)]
-    variables = {ref.name for part in parts if isinstance(part, tree.Derivative) for by in part.by for ref in refs(by)}
+    variables = {
+        ref.name for part in parts if isinstance(part, tree.Derivative) for by in part.by for ref in refs(by)
+    }
     read = {name for d in scope.definitions.values() if not d.backward for name in d.reads}
-    options = [ref for ref in (*heads, *called) if ref.style.letter in LOSS_LETTERS or ref in said]
-    options = options or [r for r in called if r.name not in {*scope.definitions, *variables, *read} and counts[r.name] > 1]
-    options = [ref for ref in options if not ref.scripts] or [r for r in said if not r.scripts and r.name not in read]
+    options = [
+        ref
+        for ref in (*heads, *called)
+        if (ref.style.letter in LOSS_LETTERS or ref in said) and not ref.scripts
+    ]
+    options = [
+        r
+        for r in options
+        if counts[r.name] or r in said or (r.capital or len(r.name) > 1) and r.name not in read
+    ]
+    if not any(counts[ref.name] for ref in options):
+        unknown = [
+            r for r in called if r.name not in {*scope.definitions, *variables, *read} and not r.scripts
+        ]
+        options += [r for r in unknown if counts[r.name] > 1 and not r.style.bold]
+    options = options or [r for r in said if not r.scripts and r.name not in read]
     if options:
         return max(options, key=lambda ref: (counts[ref.name] > 0, ref.name not in read, counts[ref.name]))
     if any(isinstance(part, Shorthand) for part in parts):

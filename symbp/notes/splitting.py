@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from math import inf
 
-from symbp.notes.definitions import Definition, arities, closure
+from symbp.notes.definitions import Definition, closure
 from symbp.notes.equations import NOTES, Equation
 from symbp.notes.judging import Judge, sides_of
 from symbp.notes.models import Model
 from symbp.notes.scopes import Assembler
-from symbp.notes.terms import has_derivative, names
+from symbp.notes.terms import arities, has_derivative, names
 
 
 @dataclass
@@ -122,12 +122,17 @@ class Splitter:
         together = self.equations[run:end]
         again = {d.name for e in together if (d := self.forward.get(e)) and d.name in current}
         own = current[self.forward[self.equations[n]].name].equation
-        return own not in together and len({name for name in again if current[name].equation not in together}) > 1
+        return (
+            own not in together
+            and len({name for name in again if current[name].equation not in together}) > 1
+        )
 
     def _agree(self, definition: Definition, current: dict[str, Definition]) -> bool:
         needed = closure([definition.name, *definition.reads], current)
         equations = [*(d.equation for name, d in current.items() if name in needed), definition.equation]
-        scope = self.assembler.scope(equations, False, (equations[0].position, definition.equation.position + 1))
+        scope = self.assembler.scope(
+            equations, False, (equations[0].position, definition.equation.position + 1)
+        )
         if definition.equation in scope.settled:
             return True  # the earlier statement was only a sketch of this one
         return Judge(Model(scope)).attempt(sides_of(definition.equation)).verdict == "proved"

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from sympy import Expr, Integer, S
 
-from symbp.network import Cases, Product, Sum
+from symbp.network import Cases, Entry, Product, Sum
 from symbp.network.expressions import free_indices, multiply
-from symbp.notes.axes import Known, placeholder
+from symbp.notes.axes import Known
+from symbp.notes.patterns import at_number, generalise
 from symbp.notes.syntax import tree
-from symbp.notes.syntax.tree import BigOperator, Node, Relation, Symbol, children, map_children
+from symbp.notes.syntax.tree import BigOperator, Node, Relation, Symbol, map_children
 from symbp.notes.terms import (
     NotUnderstood,
     Ref,
@@ -22,7 +23,6 @@ from symbp.notes.terms import (
     index_uses,
     is_number,
     letters,
-    put_indices,
 )
 from symbp.notes.values import Value
 
@@ -41,6 +41,8 @@ def operator(low: Lowering, node: BigOperator, like: Value | None) -> Value:
     if node.kind not in ("sum", "prod"):
         advice = "name its value, and say in words what that depends on"
         raise NotUnderstood(f"{node.kind} over an index is not read", advice, node.span)
+    if bound_by(node) in (["axis"], ["dim"]) and isinstance(node.below[0], Relation):
+        return low.value(tree.Call("sum", (node.body, _as_values(node.below[0])), span=node.span))
     if not node.below:
         return _without_index(low, node)
     limits = {letter: _Limits(hi=node.above) for letter in bound_by(node)}
@@ -56,7 +58,9 @@ def _without_index(low: Lowering, node: BigOperator) -> Value:
         return operator(low, replace(node, below=(Symbol(own[0]),)), None)
     if not own and (value := low.matrix(node.body)).rank == 1:
         return low.algebra.total(value, Sum if node.kind == "sum" else Product)
-    raise NotUnderstood("this sum does not say what it runs over", r"give it an index, as in \sum_i", node.span)
+    raise NotUnderstood(
+        "this sum does not say what it runs over", r"give it an index, as in \sum_i", node.span
+    )
 
 
 def _read_limit(below: Node, limits: dict[str, _Limits], node: BigOperator) -> None:
@@ -83,8 +87,6 @@ def _read_limit(below: Node, limits: dict[str, _Limits], node: BigOperator) -> N
 
 
 def _nest(low: Lowering, node: BigOperator, limits: list[tuple[str, _Limits]], like: Value | None) -> Value:
-    from symbp.notes.lowering import Slot
-
     if not limits:
         return low.value(node.body, like)
     (letter, own), axes = limits[0], low.table.axes
@@ -92,16 +94,20 @@ def _nest(low: Lowering, node: BigOperator, limits: list[tuple[str, _Limits]], l
     whole = hi is not None and not any(i.name not in _labels(low, hi) for i in free_indices(hi, lo or S.One))
     if hi is not None and whole:
         lo = Integer(axes.origin) if lo is None else lo
-    slot = Slot(placeholder(letter), Known(lo, hi) if whole else axes.local(), placeholder(letter))
-    low.slots.append(slot)
-    outer, low.bound = low.bound, {**low.bound, letter: slot}
-    try:
+    with low.binding({letter: Known(lo, hi) if whole else axes.local()}) as slots:
+        slot = slots[letter]
         body = _nest(low, node, limits[1:], like)
         condition = low.condition([_as_values(c) for c in own.conditions])
-    finally:
-        low.bound = outer
-    if low.defining and letter not in {x for _, x, _ in index_uses(node.body)} and _has_others(low, node, letter):
-        raise NotUnderstood(f"the sum runs over ${letter}$, which is not in its terms", "mend the index", node.span)
+    if "_" in letter and letter not in {x for _, x, _ in index_uses(node.body)}:
+        raise NotUnderstood("a sum over the members of a set is not read", "sum over their index", node.span)
+    if (
+        low.defining
+        and letter not in {x for _, x, _ in index_uses(node.body)}
+        and _has_others(low, node, letter)
+    ):
+        raise NotUnderstood(
+            f"the sum runs over ${letter}$, which is not in its terms", "mend the index", node.span
+        )
 
     def at(*ix: Any) -> Expr:
         r = axes.range(slot.index, slot.axis)
@@ -118,8 +124,6 @@ def _nest(low: Lowering, node: BigOperator, limits: list[tuple[str, _Limits]], l
 
 def _labels(low: Lowering, hi: Expr) -> set[str]:
     """The indices that only pick a layer's width in a limit."""
-    from symbp.network import Entry
-
     return {i.name for entry in hi.atoms(Entry) for i in free_indices(entry)}
 
 
@@ -144,7 +148,9 @@ def fold(low: Lowering, node: tree.Add) -> Node | None:
         later = [m for m in range(n + 1, len(node.terms)) if own & set(free_letters(node.terms[m]))]
         if later and (low.defining or (low.words.long_sums and not low.reading.otherwise())):
             low.words.long_sums = True
-            body = tree.Add((last.body, *node.terms[n + 1 : later[-1] + 1]), ("+", *node.signs[n + 1 : later[-1] + 1]))
+            body = tree.Add(
+                (last.body, *node.terms[n + 1 : later[-1] + 1]), ("+", *node.signs[n + 1 : later[-1] + 1])
+            )
             longer: Node = replace(last, body=body)
             if isinstance(term, tree.Product):
                 longer = replace(term, factors=(*term.factors[:-1], longer))
@@ -156,42 +162,31 @@ def fold(low: Lowering, node: tree.Add) -> Node | None:
 def _fold_dots(low: Lowering, node: tree.Add) -> Node:
     terms = node.terms
     dots = [n for n, term in enumerate(terms) if isinstance(term, tree.Dots)]
-    letter = next(x for x in ("k", "j", "i", "p", "k'", "k''") if x not in letters(node) and x not in low.bound)
+    letter = next(
+        x for x in ("k", "j", "i", "p", "k'", "k''") if x not in letters(node) and x not in low.bound
+    )
     last = dots[-1] + 1
     pairs: set[tuple[Node, Node]] = set()
-    pattern = _generalise(terms[dots[0] - 1], terms[last], Symbol(letter), pairs) if dots[0] and last < len(terms) else None
+    pattern = (
+        generalise(terms[dots[0] - 1], terms[last], Symbol(letter), pairs)
+        if dots[0] and last < len(terms)
+        else None
+    )
     if pattern is not None and len(pairs) == 1 and is_number((ends := pairs.pop())[0]):
         first, lo = dots[0] - 1, int(float(getattr(ends[0], "text", 0)))
-        while first and terms[first - 1] == put_indices(pattern, {letter: tree.Number(str(lo - 1))}):
+        while first and terms[first - 1] == at_number(pattern, Symbol(letter), lo - 1):
             first, lo = first - 1, lo - 1
         between = [term for term in terms[dots[0] : last] if not isinstance(term, tree.Dots)]
-        fits = all(_generalise(terms[first], term, Symbol(letter), set()) == pattern for term in between)
+        fits = all(generalise(terms[first], term, Symbol(letter), set()) == pattern for term in between)
         if fits and len(set(node.signs[first : last + 1])) == 1:
             below = Relation((Symbol(letter), tree.Number(str(lo))), ("=",))
             total = BigOperator("sum", pattern, (below,), ends[1], span=node.span)
             low.written.discard(getattr(ends[1], "name", ""))
             signs = (*node.signs[: first + 1], *node.signs[last + 1 :])
             return replace(node, terms=(*terms[:first], total, *terms[last + 1 :]), signs=signs)
-    raise NotUnderstood("the pattern behind these dots is not clear", r"write it with \sum", terms[dots[0]].span)
-
-
-def _generalise(a: Node, b: Node, index: Symbol, pairs: set[tuple[Node, Node]]) -> Node | None:
-    """The term that is `a` at one index and `b` at another; `pairs` collects those indices."""
-    if a == b:
-        return a
-    if is_number(a) and (is_number(b) or (letters(b) and isinstance(b, Symbol | tree.Add))):
-        pairs.add((a, b))
-        return index
-    ours, theirs = list(children(a)), list(children(b))
-    if type(a) is not type(b) or not ours or len(ours) != len(theirs):
-        return None
-    if any(getattr(a, key, None) != getattr(b, key, None) for key in ("name", "signs", "kind", "primes")):
-        return None
-    merged = [_generalise(x, y, index, pairs) for x, y in zip(ours, theirs, strict=True)]
-    if any(part is None for part in merged):
-        return None
-    parts = iter(merged)
-    return map_children(a, lambda child: next(parts) or child)
+    raise NotUnderstood(
+        "the pattern behind these dots is not clear", r"write it with \sum", terms[dots[0]].span
+    )
 
 
 def repeated(low: Lowering, node: tree.Product) -> Node | None:

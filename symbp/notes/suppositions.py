@@ -38,15 +38,28 @@ def seems_true(network: Network, claim: Claim) -> bool:
 def by_custom(footing: Footing, sides: list[Node]) -> Doubt | None:
     """A custom that the notes neither state nor rule out, and under which the step holds."""
     network = footing.network
-    denied = {ref.name for f in footing.model.scope.facts if f.negated for s in f.subjects for ref in walk(s) if isinstance(ref, Ref)}
+    denied = {
+        ref.name
+        for f in footing.model.scope.facts
+        if f.negated
+        for s in f.subjects
+        for ref in walk(s)
+        if isinstance(ref, Ref)
+    }
     for name, words, assumptions in _customs(footing, sides):
         if name in denied or set(assumptions) <= set(network.assumptions):
             continue
         supposed = network.copy()
         supposed.assumptions += assumptions
         if seems_true(supposed, footing.claim):
-            shown = footing.model.table.signatures[name].ref.tex if name in footing.model.table.signatures else footing.show(name)
-            return Doubt(f"it holds if {shown} is {words}, which the notes do not say", f'add "{shown} is {words}"')
+            shown = (
+                footing.model.table.signatures[name].ref.tex
+                if name in footing.model.table.signatures
+                else footing.show(name)
+            )
+            return Doubt(
+                f"it holds if {shown} is {words}, which the notes do not say", f'add "{shown} is {words}"'
+            )
     return None
 
 
@@ -62,7 +75,11 @@ def _customs(footing: Footing, sides: list[Node]) -> Iterator[tuple[str, str, li
                 yield name, "one-hot", [binary, Assumption(name, "sums to one", axis)]
             yield name, "binary", [binary]
     for name in _quadratic(footing, [*sides, *(d.body for d in model.definitions.values())]):
-        if name in free and len(ranges := network.quantities[name].ranges) == 2 and ranges[0].hi == ranges[1].hi:
+        if (
+            name in free
+            and len(ranges := network.quantities[name].ranges) == 2
+            and ranges[0].hi == ranges[1].hi
+        ):
             yield name, "symmetric", [Assumption(name, "symmetric")]
     if scales := sorted(_scales(footing) & set(free)):
         yield scales[0], "positive", [Assumption(name, "positive") for name in scales]
@@ -75,7 +92,9 @@ def _quadratic(footing: Footing, sides: list[Node]) -> Iterator[str]:
             if isinstance(a, Transposed) and bare(a.body) == bare(c) and isinstance(b, Ref):
                 yield b.name
         found = [f for f in part.factors if isinstance(f, Ref)]
-        if len({ref.name for ref in found if len(ref.indices) == 1}) < sum(len(ref.indices) == 1 for ref in found):
+        if len({ref.name for ref in found if len(ref.indices) == 1}) < sum(
+            len(ref.indices) == 1 for ref in found
+        ):
             yield from (ref.name for ref in found if len(ref.indices) == 2)
 
 
@@ -83,11 +102,20 @@ def _scales(footing: Footing) -> set[str]:
     """The quantities that stand as a factor under a root, a logarithm or bars."""
     bodies = [footing.network.quantities[name].body for name in footing.names]
     found = set()
-    for node in (n for expr in (footing.claim.left, footing.claim.right, *bodies) if expr is not None for n in nodes(expr)):
+    for node in (
+        n
+        for expr in (footing.claim.left, footing.claim.right, *bodies)
+        if expr is not None
+        for n in nodes(expr)
+    ):
         rooted = isinstance(node, Pow) and not node.exp.is_Integer
         if rooted or node.func.__name__ == "log" or (isinstance(node, Apply) and node.name == "abs"):
             inside = node.arguments[0] if isinstance(node, Apply) else node.args[0]
-            parts = [p.base if isinstance(p, Pow) else p for p in nodes(inside)] if isinstance(inside, Mul | Pow | Entry) else []
+            parts = (
+                [p.base if isinstance(p, Pow) else p for p in nodes(inside)]
+                if isinstance(inside, Mul | Pow | Entry)
+                else []
+            )
             found |= {p.name for p in parts if isinstance(p, Entry)} if len(entries(inside)) < 4 else set()
     return found
 
@@ -96,9 +124,13 @@ def by_case(footing: Footing, mentioned: set[frozenset[str]]) -> Doubt | None:
     """The step holds where two indices differ, or agree, and its section speaks of just those cases."""
     claim = footing.claim
     for a, b in combinations(free_indices(claim.left, claim.right), 2):
-        if frozenset((a.name, b.name)) in mentioned and not any(c.has(a) and c.has(b) for c in claim.conditions):
+        if frozenset((a.name, b.name)) in mentioned and not any(
+            c.has(a) and c.has(b) for c in claim.conditions
+        ):
             for relation, shown in (("!=", r"\neq"), ("=", "=")):
-                if seems_true(footing.network, replace(claim, conditions=(*claim.conditions, Indicator(a, relation, b)))):
+                if seems_true(
+                    footing.network, replace(claim, conditions=(*claim.conditions, Indicator(a, relation, b)))
+                ):
                     case = f"${a.name} {shown} {b.name}$"
                     return Doubt(f"it holds only where {case}", f"write {case} at the end of the row")
     return None

@@ -14,10 +14,27 @@ from symbp.notes.syntax import tree, unparse
 from symbp.notes.syntax.tree import JUXTAPOSED, Node, Number, Scripted, Statement, Symbol, walk
 from symbp.notes.terms import bare, is_number, stepped
 
-FUNCTION_LETTERS = {"f", "g", "h", "F", "G", "H", "sigma", "varsigma", "phi", "varphi", "psi", "Phi", "P", "p"}
+FUNCTION_LETTERS = {
+    "f",
+    "g",
+    "h",
+    "F",
+    "G",
+    "H",
+    "sigma",
+    "varsigma",
+    "phi",
+    "varphi",
+    "psi",
+    "Phi",
+    "P",
+    "p",
+}
 LOSS_LETTERS = {"L", "J", "E", "C", "l", "ell", "xi", "loss", "Loss", "cost", "Cost", "CE", "MSE", "LOSS"}
 SCALAR_LETTERS = {"eta", "lambda", "alpha", "epsilon", "varepsilon", "eps", "tau", "rho", "lr"}
 COUNT_LETTERS = {"n", "m", "N", "M", "d", "D", "H", "K", "B", "T"}
+# Known by name alone, so the notes' own formula for one is its definition.
+_WITHOUT_FORMULA = {"gelu", "silu", "swish", "elu", "selu", "leakyrelu", "mish", "var", "logit"}
 TRANSPOSES = {"top", "T", "intercal", "Tr", "transpose"}
 
 
@@ -75,7 +92,9 @@ def dimensions(space: Node) -> tuple[Node, ...] | None:
 class Usage:
     """A survey of how a document uses its letters."""
 
-    def __init__(self, statements: Sequence[Statement], facts: Iterable[Fact], others: Iterable[Node]) -> None:
+    def __init__(
+        self, statements: Sequence[Statement], facts: Iterable[Fact], others: Iterable[Node]
+    ) -> None:
         self.facts = list(facts)
         roots = [*(side for s in statements for side in s.sides), *others]
         roots += [c for s in statements for sign in s.signs for c in sign.conditions]
@@ -84,6 +103,7 @@ class Usage:
         self._lefts = [s.sides[0] for s in statements if s.signs and s.signs[0].kind in ("=", ":=", "equiv")]
         self._rights = [s.sides[1] for s in statements if s.signs and head(s.sides[0])]
         self.defined = {self.stem(symbol) for left in self._lefts if (symbol := head(left))}
+        self.redefined = {left.name for left in self._lefts if isinstance(left, tree.Call)} & _WITHOUT_FORMULA
         limits = self._find_limits(statements)
         self.sizes = {name for limit in limits for name in _size_letters(limit)}
         self.labels, self.numbered = self._find_labels()
@@ -169,14 +189,22 @@ class Usage:
                     calls[stem] += 1
                     alone = isinstance(node, tree.Product) and len(node.factors) == 2
                     simple = len(held) > 1 or head(held[0]) is not None
-                    if getattr(factor, "primes", 0) or (simple and (alone or len(held) > 1)):
+                    if isinstance(after, Scripted) and after.sup and is_transpose(after.sup):
+                        calls[stem] -= 1
+                    elif getattr(factor, "primes", 0) or (simple and (alone or len(held) > 1)):
                         sure.add(stem)
-                    elif symbol.name in FUNCTION_LETTERS or is_word(symbol) or (alone and node in self._rights):
+                    elif (
+                        symbol.name in FUNCTION_LETTERS or is_word(symbol) or (alone and node in self._rights)
+                    ):
                         likely.add(stem)
         total = Counter(self.stem(node) for node in self._nodes if isinstance(node, Symbol))
         mentions = Counter(self.stem(s) for s in self._mentions())
         likely = {s for s in likely if calls[s] + mentions[s] >= total[s] or s in ("f", "sigma", "phi")}
-        return (sure | (likely - self.sizes - self.defined)) - (SCALAR_LETTERS - {"alpha"}) - {"d", "Delta"}
+        return (
+            (sure | (likely - self.sizes - self.defined))
+            - (SCALAR_LETTERS - {"alpha", "epsilon", "varepsilon"})
+            - {"d", "Delta"}
+        )
 
     def _mentions(self) -> Iterator[Symbol]:
         """Letters that stand alone in the prose, or as the subscript of another."""
@@ -203,7 +231,13 @@ class Usage:
     def is_label(self, symbol: Symbol, sup: Node) -> bool:
         stem = self.stem(symbol)
         step = stepped(bare(sup))
-        if symbol.name == "e" and not any(head(n) == symbol and getattr(n, "sup", None) for n in self._lefts if not isinstance(getattr(n, "sup", None), Symbol)):
+        if symbol.name == "e" and not any(
+            head(n) == symbol and getattr(n, "sup", None)
+            for n in self._lefts
+            if not isinstance(getattr(n, "sup", None), Symbol)
+        ):
+            return False
+        if getattr(bare(sup), "font", "") == "roman":
             return False
         if isinstance(sup, tree.Bracket) and sup.bracket:
             return is_number(sup.body) or step is not None or sup.bracket == "["

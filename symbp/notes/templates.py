@@ -10,7 +10,18 @@ from symbp.notes.definitions import Definition
 from symbp.notes.symbols import LOSS_LETTERS, SCALAR_LETTERS
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import Node, Symbol, map_children, walk
-from symbp.notes.terms import Applied, Component, Ref, Transposed, bare, letters, put_indices, refs, rewrite_refs
+from symbp.notes.terms import (
+    Applied,
+    Component,
+    Ref,
+    Transposed,
+    bare,
+    free_letters,
+    letters,
+    put_indices,
+    refs,
+    rewrite_refs,
+)
 
 MAX_DEPTH = 12
 MAX_NODES = 20_000
@@ -24,7 +35,9 @@ def is_function(definition: Definition, definitions: Mapping[str, Definition], d
     if definition.head.style.letter in LOSS_LETTERS or any(p.style.bold for p in definition.parameters):
         return False
     for part in walk(definition.body):
-        if isinstance(part, _WHOLE) or (isinstance(part, tree.Call) and part.name not in {*ENTRYWISE, "max", "min"}):
+        if isinstance(part, _WHOLE) or (
+            isinstance(part, tree.Call) and part.name not in {*ENTRYWISE, "max", "min"}
+        ):
             return False
         inner = definitions.get(part.function.name) if isinstance(part, Applied) else None
         if inner is not None and not is_function(inner, definitions, depth + 1):
@@ -42,7 +55,11 @@ class Templates:
 
     def expand(self, node: Node, depth: int = 0) -> Node:
         if isinstance(node, Ref):
-            return Applied(node, self.definitions[node.name].parameters, span=node.span) if node.name in self.functions else node
+            return (
+                Applied(node, self.definitions[node.name].parameters, span=node.span)
+                if node.name in self.functions
+                else node
+            )
         if not isinstance(node, Applied):
             return map_children(node, lambda child: self.expand(child, depth))
         node = replace(node, arguments=tuple(self.expand(argument, depth) for argument in node.arguments))
@@ -50,20 +67,42 @@ class Templates:
         if definition is None or definition.name in self.functions:
             return node
         if node.primes:
-            return _unread(node, f"a prime on {node.function.tex} names no variable", r"write \frac{\partial}{\partial x}")
+            return _unread(
+                node,
+                f"a prime on {node.function.tex} names no variable",
+                r"write \frac{\partial}{\partial x}",
+            )
         return self._call(node, definition, depth)
 
     def _call(self, node: Applied, definition: Definition, depth: int) -> Node:
         arguments = [bare(argument) for argument in node.arguments]
         changed = {p: a for p, a in zip(definition.parameters, arguments, strict=False) if p != a}
         mentioned = {ref.name for ref in refs(definition.body)}
-        if len(arguments) != len(definition.parameters) or not mentioned & {p.name for p in changed}:
+        own, given = definition.head.scripts, node.function.scripts
+        if (
+            len(arguments) == 1
+            and isinstance(only := arguments[0], Ref)
+            and len(only.indices) == len(own) > len(given)
+        ):
+            return replace(node.function, indices=only.indices, span=node.span)
+        spelled = [a.name.lower() for a in arguments if isinstance(a, Ref) and not a.scripts]
+        same = len(spelled) == len(arguments) and set(spelled) <= {name.lower() for name in mentioned}
+        if (
+            len(arguments) != len(definition.parameters)
+            or not mentioned & {p.name for p in changed}
+            or (same and len(arguments) == 1)
+        ):
             if all(isinstance(argument, Ref | tree.Dots) for argument in arguments):
                 return replace(node.function, span=node.span)
-            return _unread(node, f"{node.function.tex} does not name these arguments", "define it through them")
-        own, given = definition.head.scripts, node.function.scripts
+            return _unread(
+                node, f"{node.function.tex} does not name these arguments", "define it through them"
+            )
+        if set(free_letters(definition.body)) - set(letters(*own, *definition.parameters)):
+            return _unread(node, f"the definition of {node.function.tex} has a free index", "sum over it")
         if depth > MAX_DEPTH or len(given) < len(own) or not all(isinstance(i, Symbol) for i in own):
-            return _unread(node, f"this use of {node.function.tex} is not read", "write it as in its definition")
+            return _unread(
+                node, f"this use of {node.function.tex} is not read", "write it as in its definition"
+            )
         # The body's own sums must not capture an index of the arguments.
         apart = {f"#{n}": Symbol(letter) for n, letter in enumerate(letters(*arguments))}
         body = put_indices(definition.body, dict(zip(letters(*own), given, strict=False)) | apart)

@@ -6,9 +6,8 @@ After resolution every quantity is a `Ref`. A bare `Symbol` is left only where a
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 
 from symbp.notes.syntax import Span
 from symbp.notes.syntax.tree import (
@@ -16,11 +15,18 @@ from symbp.notes.syntax.tree import (
     BigOperator,
     Bracket,
     Derivative,
+    Dots,
+    Matrix,
     Node,
+    Norm,
     Number,
+    Product,
     Range,
     Relation,
+    Set,
     Symbol,
+    Tuple,
+    Unread,
     children,
     map_children,
     walk,
@@ -87,6 +93,7 @@ class Ref(Node):
 class Power(Node):
     base: Node
     exponent: Node
+    entrywise: bool = False  # written so, as in A^{\odot 2}
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,7 +132,6 @@ def bare(node: Node) -> Node:
     return node
 
 
-@lru_cache(maxsize=8192)
 def refs(node: Node) -> tuple[Ref, ...]:
     """The quantities that `node` names, in order. The names of functions are not among them."""
     if isinstance(node, Ref):
@@ -220,3 +226,55 @@ def unnamed(ref: Ref) -> Ref:
 def plain(tex: str) -> str:
     """LaTeX as part of a name: its letters, digits and signs."""
     return re.sub(r"\\(?:text|math|operatorname|bold)[a-z]*|[\\{}()\[\] ,]", "", tex)
+
+
+def is_numeric(node: Node) -> bool:
+    """Whether `node` is arithmetic on numbers alone."""
+    return not any(isinstance(part, Ref | Symbol | Unread | Dots) for part in walk(node))
+
+
+def swapped(node: Node, old: Node, new: Node) -> Node:
+    """`node` with `new` in the place of that very object `old`."""
+    return new if node is old else map_children(node, lambda child: swapped(child, old, new))
+
+
+def limit_letters(node: Node) -> list[str]:
+    """The letters in the upper limits of the sums in `node`, but for those that its sums bind."""
+    sums = [part for part in walk(node) if isinstance(part, BigOperator)]
+    bound = {letter for part in sums for letter in bound_by(part)}
+    ends = [part.above for part in sums if part.above is not None and not isinstance(part.above, Ref)]
+    return [letter for letter in letters(*ends) if letter not in bound]
+
+
+def arities(*sides: Node) -> dict[str, int]:
+    """How many indices each quantity has, of those that the sides write entry by entry."""
+    parts = [part for side in sides for part in walk(side)]
+    found = [ref for side in sides for ref in refs(side)]
+    if not any(letters(*ref.indices) for ref in found) or any(
+        isinstance(p, Tuple | Set | Matrix | Dots) for p in parts
+    ):
+        return {}
+    whole = any(
+        isinstance(p, Transposed | Norm) or {"odot", "circ"} & {*getattr(p, "operators", ())} for p in parts
+    )
+    whole = whole or any(r.capital and not r.indices and r.style.letter in "WUVX" for r in found)
+    if whole and not any(ref.style.bold for ref in found):
+        return {}
+    called = {argument for part in parts if isinstance(part, Applied) for argument in part.arguments}
+    plain = [ref for ref in found if not ref.style.bold and (ref.indices or ref not in called)]
+    return {ref.name.lstrip("Δ"): len(ref.indices) for ref in plain}
+
+
+def array_operands(node: Node) -> list[Ref]:
+    """The quantities that `node` treats as vectors or matrices, unless their indices say otherwise."""
+    parts: Sequence[Node] = ()
+    if isinstance(node, Transposed | Norm):
+        inner = bare(node.body)
+        parts = inner.terms if isinstance(inner, Add) else [inner]
+    elif isinstance(node, Product):
+        parts = [
+            f
+            for n, f in enumerate(node.factors)
+            if {"odot", "circ"} & {*node.operators[max(n - 1, 0) : n + 1]}
+        ]
+    return [part for part in parts if isinstance(part, Ref)]

@@ -98,7 +98,9 @@ class Algebra:
         choices = [self.axes.letter(axis) or "i", *"ijkpqrsuvabc", *("k" + "'" * n for n in range(1, 99))]
         return placeholder(next(name for name in choices if name not in used and name.rstrip("'").isalpha()))
 
-    def over(self, binder: type[Binder], axis: Axis | None, body: Callable[[Any], Expr], *around: Any) -> Expr:
+    def over(
+        self, binder: type[Binder], axis: Axis | None, body: Callable[[Any], Expr], *around: Any
+    ) -> Expr:
         if axis is None:
             return body(None)
         r = self.axes.range(self.index(axis, *around), axis)
@@ -106,7 +108,9 @@ class Algebra:
 
     def total(self, value: Value, binder: type[Binder] = Sum) -> Value:
         rows, columns = value.shape
-        return scalar(lambda: self.over(binder, rows, lambda i: self.over(binder, columns, lambda j: value.at(i, j), i)))
+        return scalar(
+            lambda: self.over(binder, rows, lambda i: self.over(binder, columns, lambda j: value.at(i, j), i))
+        )
 
     def sum_along(self, value: Value, position: int) -> Value:
         """Sums of the columns (0) or of the rows (1), which keep their direction."""
@@ -127,18 +131,24 @@ class Algebra:
         if len(a) != len(b) or any((x is None) != (y is None) for x, y in zip(a, b, strict=True)):
             return False
         before = dict(self.axes.bound)
-        if all(x is None or y is None or self.axes.unify(x, y, self.defining) for x, y in zip(a, b, strict=True)):
+        if all(
+            x is None or y is None or self.axes.unify(x, y, self.defining) for x, y in zip(a, b, strict=True)
+        ):
             return True
         self.axes.bound = before
         return False
 
-    def entrywise(self, values: Sequence[Value], combine: Callable[..., Expr], verb: str = "combined") -> Value:
+    def entrywise(
+        self, values: Sequence[Value], combine: Callable[..., Expr], verb: str = "combined"
+    ) -> Value:
         """`combine` of the entries, broadcast as in NumPy."""
         widest = max(values, key=lambda value: (value.rank, not value.loose))
         aligned = [value if value is widest else self._align(value, widest, verb) for value in values]
 
         def at(*ix: Any) -> Expr:
-            return combine(*(v.at(*(i if a else None for i, a in zip(ix, v.shape, strict=False))) for v in aligned))
+            return combine(
+                *(v.at(*(i if a else None for i, a in zip(ix, v.shape, strict=False))) for v in aligned)
+            )
 
         return Value(widest.shape, at, widest.loose)
 
@@ -153,7 +163,10 @@ class Algebra:
             fitting = [v for v in both if self.axes.same(v.axes[0], widest.axes[v.shape[0] is None])]
             options = [self.reading.choose(fitting[::-1])] if fitting else both
         for option in options:
-            if self.agree(option.shape, tuple(w if own else None for own, w in zip(option.shape, widest.shape, strict=True))):
+            if self.agree(
+                option.shape,
+                tuple(w if own else None for own, w in zip(option.shape, widest.shape, strict=True)),
+            ):
                 return option
         raise Mismatch(f"{self.describe(widest)} and {self.describe(value)} cannot be {verb} entry by entry")
 
