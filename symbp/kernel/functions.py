@@ -127,6 +127,8 @@ def _generic(a: Atom, facts: Facts) -> bool:
     """Whether the atom is nonzero for almost all values, whatever the sizes and indices are."""
     if a.sign == POSITIVE or a.kind in ("real", "call", "partial") or (a.kind == "entry" and not a.special):
         return True
+    if is_integral(p := _value(a)):
+        return any(implies(facts, negation(q)) for q in (p, scale(p, -1)))
     if a.kind == "sum":
         ((m, _),) = a.args[0]
         gaps = work.memo["gaps", a]

@@ -68,6 +68,7 @@ class Normaliser:
     def __init__(self, network: Network, backward: bool) -> None:
         self.network, self.graph, self.backward = network, network.graph, backward
         self.opened: set[str] = set()
+        self.hot: dict[str, Poly] = {}  # for a one-hot vector, the index of its 1
         self.corners: list[Corner] = []
 
     def __call__(self, expr: Expr, scope: Scope) -> Poly:
@@ -189,6 +190,9 @@ class Normaliser:
         indices = self._indices(entry, scope)
         if entry.name in self.graph.backward and entry.name not in self.graph.recurrent:
             return self._definition(entry.name, indices, scope.facts)  # only a name for a derivative
+        if entry.name in self.hot:
+            work.used.update((entry.name, fact) for fact in ("binary", "sums to one"))
+            return fn.compare(subtract(indices[0], self.hot[entry.name]), "=", scope.facts)
         return fn.entry(entry.name, indices, self.network.quantities[entry.name].role == "size")
 
     def _definition(self, name: str, indices: list[Poly], facts: Facts) -> Poly:

@@ -88,6 +88,7 @@ def prove(network: Network, claim: Claim, budget: int = BUDGET) -> Proof:
                 if allowance < budget and tactic == _Tactic():
                     tactics += [_Tactic(peel=True)] * work.ragged
                     tactics += [_Tactic(backward=False, peel=work.ragged)] * attempt.met_recurrence
+                    tactics += [_Tactic(labels=True)] * bool(attempt.one_hot_vectors())
     raise Stuck(obstacle)
 
 
@@ -95,11 +96,13 @@ def prove(network: Network, claim: Claim, budget: int = BUDGET) -> Proof:
 class _Tactic:
     backward: bool = True  # unfold the loss's derivatives from the variable's end, not from the loss's
     peel: bool = False
+    labels: bool = False  # write a one-hot vector as δ of its index and the class
 
 
 class _Attempt:
     def __init__(self, network: Network, claim: Claim, budget: int, tactic: _Tactic) -> None:
         self.network, self.graph, self.claim = network, network.graph, claim
+        self.tactic = tactic
         self.normal = Normaliser(network, tactic.backward)
         self.met_recurrence = self.hurried = False
         self.free: set[Atom] = set()
@@ -118,12 +121,26 @@ class _Attempt:
         used = tuple(a for a in self.network.assumptions if (a.name, a.property) in work.used)
         return Proof(self.claim, used, frozenset(self.normal.opened), _SEAL)
 
+    def one_hot_vectors(self) -> list[str]:
+        read = self.graph.sources(self.claim.left, self.claim.right)
+        summing = [name for name, fact in work.assumed if fact == "sums to one" and name in read]
+        return [
+            n
+            for n in summing
+            if (n, "binary") in work.assumed and len(self.network.quantities[n].ranges) == 1
+        ]
+
     def succeeds(self) -> bool:
         scope = Scope({}, NO_FACTS)
         for r in self.claim.all_ranges():
             self.free.add(index := atom("index", r.index.name, integer=True))
             facts = within(scope.facts, index, self.normal(r.lo, scope), self.normal(r.hi, scope))
             scope = Scope(scope.indices | {r.index.name: index.poly}, facts)
+        for name in self.one_hot_vectors() if self.tactic.labels else ():
+            self.free.add(label := atom("index", f"the class of {name}", integer=True))
+            self.normal.hot[name] = label.poly
+            facts = within(scope.facts, label, *self.normal.axis(name, [label.poly], 0))
+            scope = Scope(scope.indices, facts)
         condition = multiply(*(self.normal(c, scope) for c in self.claim.conditions))
         domain: list[Poly] = []
         sure = Scope(scope.indices, scope.facts, domain)
