@@ -182,26 +182,30 @@ def warm(options: argparse.Namespace) -> None:
             row(letter, dtype, *(1e6 * times[name] / work.samples for name in names), *ratios)
 
 
-def first_fit(name: str, cache: str) -> float:
-    """A whole new process that fits B for 20 epochs, by the clock."""
+def first_fit(name: str, cache: str) -> Any:
+    """A whole new process that fits B for 20 epochs: its seconds by the clock, and of the processor."""
+
+    def now() -> Any:
+        return np.array([time.perf_counter(), os.times().children_user + os.times().children_system])
+
     command = [sys.executable, __file__, "--fit-once", name]
-    start = time.perf_counter()
+    start = now()
     subprocess.run(command, check=True, env=os.environ | {"SYMBP_CACHE_DIR": cache})
-    return time.perf_counter() - start
+    return now() - start
 
 
 def first(options: argparse.Namespace) -> None:
     runs = {"symbp, nothing cached": "symbp numba", "symbp, cached": "symbp numba", "JAX": "JAX"}
-    times: dict[str, float] = {}
+    times: dict[str, Any] = {}
     for _ in range(options.rounds):
         with tempfile.TemporaryDirectory() as cache:
             for label, name in runs.items():
                 if name in contestants():
-                    times[label] = min(times.get(label, np.inf), first_fit(name, cache))
-    table("First fit of B in a new process", "", "seconds", "over JAX")
+                    times[label] = np.minimum(times.get(label, np.inf), first_fit(name, cache))
+    table("First fit of B in a new process", "", "clock seconds", "processor seconds", "clock over JAX's")
     for (label, taken), most in zip(times.items(), (1.5, 1, 1), strict=False):
-        ratio = taken / times.get("JAX", np.nan)
-        row(label, taken, verdict(ratio, ratio <= most) if "JAX" in times else "no JAX")
+        ratio = taken[0] / times.get("JAX", taken)[0]
+        row(label, *taken, verdict(ratio, ratio <= most) if "JAX" in times else "no JAX")
 
 
 def memory(_: argparse.Namespace) -> None:
