@@ -64,10 +64,10 @@ def run(args: argparse.Namespace) -> int:
 
     paths = list(dict.fromkeys(find_notes(args.files)))
     check_destination(args.output_file, [*paths, *filter(None, [args.network])])
-    if args.network not in (None, "none"):
-        from symbp.networks import load
+    if args.network or args.given:
+        from symbp.notes.checking import check
 
-        load(args.network)  # a bad network is one bad call, not a fault of every file
+        check("$x$", args.network, args.given)  # a bad option is one bad call, not a fault of every file
     form = args.format or _FORMAT_OF_SUFFIX.get(Path(args.output_file or "").suffix.lower(), "text")
     pending = _each(partial(_check, network=args.network, given=tuple(args.given)), paths)
     if form == "text" and args.output_file in (None, "-"):

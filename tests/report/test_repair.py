@@ -225,6 +225,7 @@ def test_numbers_alone_never_make_a_repair(monkeypatch):
         (r"\left[1-f(u)\right]v", "(1 - f(u)) v", "(1 - f(-u)) v", r"\left[1-f(-u)\right]v"),
         ("a [z > 0]", "a [z > 0]", "a", "a"),
         ("a", "a", "a [z > 0]", "a [z > 0]"),
+        (r"e_h{x}_i\frac{a}{b}({\eta }_h)", r"e_h x_i", r"-e_h x_i", r"-e_h x_i\frac{a}{b}(\eta_h)"),
         ("y - p", "y - p", "p - y", "p - y"),
         (r"a\eta", r"a \eta", r"a \eta b", r"a\eta b"),
     ],

@@ -62,7 +62,19 @@ def retyped(written: str, before: str, after: str) -> Iterator[str]:
             for splice in sorted(chosen, reverse=True):
                 text = _glued(_glued(text[: splice.start], splice.text), text[splice.end :])
             if text.count(r"\left") == text.count(r"\right"):
-                yield re.sub(r"(?<!\\) (?=[_^}])", "", " ".join(text.split()))
+                yield _tidied(text)
+
+
+def _tidied(latex: str) -> str:
+    """Without the spaces and the braces around one symbol that equation editors leave behind."""
+
+    def bare(match: re.Match[str]) -> str:
+        return (
+            match[0] if match[1] is not None else f"{' ' * latex[: match.start()][-1:].isalnum()}{match[2]} "
+        )
+
+    latex = re.sub(r"((?:\\[A-Za-z]+|(?<=[_^}\]])) ?)?\{(\w|\\[A-Za-z]+) ?\}", bare, latex)
+    return re.sub(r"(?<!\\) (?=[_^})])", "", " ".join(latex.split()))
 
 
 def _glued(a: str, b: str) -> str:

@@ -153,10 +153,18 @@ def unsigned(term: Expr) -> Expr:
     return negated(term) if is_negative(term) else term
 
 
+def _is_difference(expr: Expr) -> bool:
+    return isinstance(expr, Add) and len(expr.args) == 2 and any(map(is_negative, expr.args))
+
+
 def negated(expr: Expr) -> Expr:
     """With the other sign, as a person would write it: a difference is turned round."""
-    if isinstance(expr, Add) and len(expr.args) == 2 and any(map(is_negative, expr.args)):
+    if _is_difference(expr):
         return add(*sorted(map(negated, expr.args), key=is_negative))
+    factors = Mul.make_args(expr)
+    for n, factor in enumerate(factors if len(factors) > 1 and not is_negative(expr) else ()):
+        if _is_difference(factor) and not any(term.is_number for term in factor.args):  # 1 − p stays
+            return multiply(*factors[:n], negated(factor), *factors[n + 1 :])
     return scaled(expr, S.NegativeOne)
 
 
