@@ -103,6 +103,7 @@ def test_stated(text, expected):
         ("$f$是sigmoid函数\n$g$是tanh", "g sigmoid"),
         ("\\section{A}\\begin{tabular}{cc} $f$ & sigmoid \\\\ $r$ & rate \\end{tabular}", "r sigmoid"),
         ("$L$ depends on $h_T$ only through $o_T$.", "L depends o_T"),
+        ("For positive $x$, $a = b$.", "x positive"),
         ("Is $A$ symmetric?", "A symmetric"),
         ("$A$ is a non-symmetric matrix.", "A symmetric"),
         ("$z_j$ is the input to neuron $j$.", "z_j input"),
@@ -134,6 +135,11 @@ def test_not_stated(text, wrong):
         ("$$a = b$$\n\nThis holds for $i < j$.", {"a = b": "i < j"}),
         ("For $l < L$, $a = b$, and for the last layer, $a = c$.", {"a = b": "l < L"}),
         ("For $i = 1$ to $n$, $a = b$.", {"a = b": "i = 1, \\dots, n"}),
+        ("For negative $x$, $a = b$.", {"a = b": "x < 0"}),
+        ("If $x$ is not negative then $a = b$.", {"a = b": "x \\ge 0"}),
+        ("$x$ 为正时，$a = b$。", {"a = b": "x > 0"}),
+        ("With $T = 1$ this reduces to $a = b$.", {"a = b": "T = 1"}),
+        ("With $n = 3$ inputs, $a = b$.", {}),
         ("With $o = z$, $a = b$.", {}),
     ],
 )
@@ -145,8 +151,9 @@ def test_a_condition_is_no_step():
     assert read_conditions(read_text("When $i = j$, $a = b$.")).sources == {0}
 
 
-def test_a_condition_in_words_is_kept_nearby():
-    assert conditions("If $j$ is an output unit, $a = b$.", "nearby") == {"a = b": "?"}
+@pytest.mark.parametrize("lead", ["If $j$ is an output unit,", "On the negative side,", "在负半轴上"])
+def test_a_condition_in_words_is_kept_nearby(lead):
+    assert conditions(f"{lead} $a = b$.", "nearby") == {"a = b": "?"}
 
 
 def test_an_earlier_condition_stays_nearby_until_the_cases_are_joined():

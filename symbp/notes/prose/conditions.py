@@ -18,6 +18,10 @@ _LOOSE_CUE = re.compile(
     r"|\bcase \w+ ?[:.,(]|(?:当|若|如果|假如|对于?|情[况形].{0,3})[^,;.]{0,8})\(? ?$"
 )
 _CLOSES = re.compile(r" ?\)?(?:时|的情[况形]|的时候| case\b)")
+# "With T = 1 this is ...", where "with n = 3 inputs" would give a value for good.
+_SPECIAL_CASE = re.compile(
+    r",? (?:(?:this|it|that) (?:is|becomes|reduces|simplifies|gives)|(?:we )?recovers?)\b|,?(?:即|就)?退化"
+)
 _JOINS = re.compile(r",? ?(?:and|or|but|且|并且|而|和|或者?|,)? ?(?:for |if |when )?")
 _NEW_CLAUSE = re.compile(
     r"(?:\b(?:and|but|while|whereas|so|then)|;|当|若|如果"
@@ -31,6 +35,10 @@ _REFERS_BACK = re.compile(
 _UNSTATED = re.compile(
     rf"\b(?:if|when) (?:[a-z]+ ){{0,2}}{TERM} (?:is|are) |\b(?:if|when) the \w+ is (?:in)?active"
     rf"|\bfor (?:two )?(?:different|distinct) |当{TERM}[是为][^,;]{{1,12}}时"
+    r"|\b(?:on|in|for|over) (?:the )?(?:positive|negative|left|right|(?:in)?active|linear|saturated) "
+    r"(?:branch|half|region|part|regime|axis|inputs|values|arguments)|\bon the (?:positive|negative) side"
+    rf"|\bfor (?:very )?(?:large|small) {TERM}|\bin the limit|\bat (?:the|an?) (?:optimum|minimum|stationary)"
+    r"|[正负]半轴|[正负]区间|极[小大]?值点处|最优解处"
 )
 _GENERAL = re.compile(
     r"combin|together|both cases|in general|in summary|summar|overall|综上|合起来|合并|总之|统一|一般地"
@@ -105,9 +113,9 @@ class _Reader:
             if term.formula is not None and term.formula not in self.sources and _is_equation(term)
         ]
         self._assign(words.text, groups, equations)
-        if unstated := _UNSTATED.search(words.text):
-            for _, formula in equations:
-                self.nearby[formula] = _in_words(unstated.group(), sentence)
+        unstated = _UNSTATED.search(words.text)
+        vague_tests = _in_words(unstated.group(), sentence) if unstated else ()
+        self.nearby |= {formula: vague_tests for _, formula in equations if vague_tests}
         if groups and not equations and _REFERS_BACK.match(words.text):
             self.on |= {formula: (*self.on.get(formula, ()), *groups[0].tests) for formula in self.latest}
             return
@@ -172,6 +180,7 @@ class _Reader:
             # An equation that is not about indices may be a definition, unless a cue stands beside it.
             cue = _LOOSE_CUE if all(map(_is_about_indices, tests)) else _CUE
             cued = bool(cue.search(text[max(start - 50, 0) : start]) or _CLOSES.match(text, end))
+            cued |= bool(_SPECIAL_CASE.match(text, end))
             cued |= joined and between is not None and "," not in between and bool(between.strip())
             if not (cued or _is_evident(tests, text, start, sentence)):
                 continue

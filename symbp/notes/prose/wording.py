@@ -7,7 +7,7 @@ import unicodedata
 from dataclasses import dataclass
 
 from symbp.notes.syntax import PLACEHOLDER, Document, Formula, Sentence, parse, tree
-from symbp.notes.syntax.tree import Node, Statement
+from symbp.notes.syntax.tree import Node, RelationKind, Statement
 
 _FIRST, _LAST = 0xE000, 0xF8FF
 TERM = f"[{chr(_FIRST)}-{chr(_LAST)}]"
@@ -21,6 +21,18 @@ _BARE = re.compile(
     rf"|{_LETTER}(?:_\w)?)(?![a-zA-Z0-9'’_(+*/^=-]|\.\w)"
 )
 
+_SIGNED = re.compile(
+    rf"(?<=for )(?:non-?)?(?:positive|negative) {TERM}"
+    rf"|(?:(?<=if )|(?<=when )){TERM} is (?:not |non-?)?(?:positive|negative)(?![ -](?:def|semi))"
+    rf"|{TERM}(?:[为是取]?非?[正负][数值]?|[大小]于[零0])(?=时)"
+)
+# By whether the word is "negative", and whether it is denied.
+_SIGNS: dict[tuple[bool, bool], RelationKind] = {
+    (False, False): ">",
+    (True, False): "<",
+    (False, True): "<=",
+    (True, True): ">=",
+}
 # Lines of a glossary that have no full stops run together: "f: sigmoid η: learning rate".
 _RUN_ON = re.compile(
     rf"{TERM}(:| is | are |是|为|表示)(?:(?!and |that |when |if |of )[a-z -]|(?![和与且而对于])"
@@ -79,7 +91,16 @@ def wording(sentence: Sentence, document: Document) -> Wording:
 
 
 def _with_comparisons(text: str, terms: list[Term]) -> str:
-    """Make "$i$ equals $j$" and "$i$ and $j$ differ" terms of their own, added to `terms`."""
+    """Make "$i$ equals $j$" and "for negative $x$" terms of their own, added to `terms`."""
+
+    def signed(match: re.Match[str]) -> str:
+        names = named(terms[ord(re.findall(TERM, match.group())[0]) - _FIRST])
+        if len(names) != 1 or len(terms) > _LAST - _FIRST:
+            return match.group()
+        negative = bool(re.search("negative|负|小于", match.group()))
+        sign = tree.Sign(_SIGNS[negative, bool(re.search("no[nt]|非", match.group()))])
+        terms.append(Term((Statement((names[0], tree.Number("0")), (sign,), span=names[0].span),), ""))
+        return chr(_FIRST + len(terms) - 1)
 
     def compared(match: re.Match[str]) -> str:
         first, second = (terms[ord(mark) - _FIRST].statements for mark in re.findall(TERM, match.group()))
@@ -90,7 +111,7 @@ def _with_comparisons(text: str, terms: list[Term]) -> str:
         terms.append(Term((Statement(sides, (sign,), span=sides[0].span.to(sides[1].span)),), ""))
         return chr(_FIRST + len(terms) - 1)
 
-    return _COMPARISON.sub(compared, text)
+    return _SIGNED.sub(signed, _COMPARISON.sub(compared, text))
 
 
 def _function_name(formula: Formula) -> str | None:
