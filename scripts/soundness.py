@@ -23,7 +23,7 @@ BATCH = 250
 
 def table(record: Record) -> Iterator[str]:
     """For each family and route: how many true cases were proved, and how many false ones refuted."""
-    sums: Counter[tuple[str, str, bool, str]] = Counter()
+    sums: Counter[tuple[str, str, bool | None, str]] = Counter()
     for (family, route, true, verdict), count in record.counts.items():
         for row in (family, "all"):
             sums[row, route, true, verdict] += count

@@ -79,16 +79,27 @@ def _changes(random: Random, case: Case, node: Tree, scope: Scope) -> Iterator[T
 
 def _anywhere(random: Random, node: Tree, scope: Scope) -> Tree:
     tiny = Fraction(1, 10 ** random.choice((9, 17, 30, 60)))
-    options = [-node, 2 * node, node * (1 + tiny), node + tiny, sqrt(node**2), call("relu", node), node * n]
+    options = [
+        tree(0),
+        -node,
+        2 * node,
+        node * (1 + tiny),
+        node + tiny,
+        sqrt(node**2),
+        call("relu", node),
+        node * n,
+    ]
     return random.choice(options + [total(node, over.index, over.lo, over.hi) for over in scope.values()])
 
 
 def _weakened(random: Random, case: Case) -> Case | None:
-    """The claim without one of its conditions or assumptions."""
+    """The claim with a looser condition, or without one of its conditions or assumptions."""
     named = {node.label for side in (case.left, case.right) for node in walk(side) if node.op == "entry"}
     assumed = [name for name, variable in case.variables.items() if variable.facts and name in named]
     if case.conditions and (not assumed or random.random() < 0.5):
-        return replace(case, conditions=case.conditions[1:])
+        first, *rest = case.conditions
+        looser = [replace(first, label=first.label[0] + "=")] if random.random() < 0.5 else []
+        return replace(case, conditions=(*looser, *rest))
     if not assumed:
         return None
     variable = case.variables[name := random.choice(assumed)]
@@ -98,7 +109,7 @@ def _weakened(random: Random, case: Case) -> Case | None:
 
 def mutant(random: Random, case: Case) -> Case:
     case = replace(case, true=False)
-    if random.random() < 0.12 and (weaker := _weakened(random, case)):
+    if random.random() < (0.4 if case.conditions else 0.12) and (weaker := _weakened(random, case)):
         return weaker
     scope = {over.name: over for over in case.indices}
     path, node, inner = random.choice(list(places(case.right, scope)))

@@ -193,6 +193,8 @@ def recurrence(random: Random) -> Case:
         (partial(L, state(h, t)), here + later, [inner]),
         (partial(L, weight(t, j, k)), total(outer, t, T) if shared else outer, []),
         (partial(L, state(x, t)), delta(t), []),
+        (partial(state(h, t), state(z, s, k)), tree(0), [holds(t, "<", s)]),
+        (partial(state(z, t), state(h, s, k)), tree(0), [holds(t - 1, "<", s)]),
         (partial(L, c[j] if vector else c), put(later, {"t": tree(0)}), []),
         (partial(state(h, t), state(h, t - 1, k)), rate * weight(t, j, k), []),
         (partial(state(h, t), state(x, s, k)), tree(0), [holds(t, "<", s)]),
@@ -205,3 +207,29 @@ def recurrence(random: Random) -> Case:
     left, right, conditions = random.choice(claims)
     indices = (steps, span(s, T), *own, *(span(k, n),) * vector)
     return Case("recurrences", variables, left, right, indices, tuple(conditions), "L", true=True)
+
+
+def coupled(random: Random) -> Case:
+    """Two states that read each other at random lags, and a loss that reads one of them."""
+    h, g, w = names("entry", "h g w")
+    options = {h: [(g, 0), (g, 1), (h, 1), (h, 2)], g: [(h, 1), (h, 2), (g, 1)]}
+    reads = {state: random.sample(sources, random.randint(1, 2)) for state, sources in options.items()}
+    variables = {"x": Variable((span(t, T),)), "w": Variable()}
+    for state, sources in reads.items():
+        value = call(random.choice(("tanh", "f")), sum((w * u[t - lag] for u, lag in sources), x[t]))
+        variables[state.label] = Variable((span(t, -1, T),), cases(holds(t, "<=", 0), 1, value))
+    u, v = random.choice((h, g)), random.choice((h, g))
+    loss = random.choice((u[T] ** 2, u[1] * u[T], total(u[t] ** 2, t, T), total(u[t] * u[t - 1], t, T)))
+    variables["L"] = Variable((), loss)
+    if random.random() < 0.4:  # whether a later entry can matter depends on the lags
+        later = holds(s, ">=", t + random.randint(-2, 1))
+        left, indices = partial(u[t], random.choice((v, x))[s]), (span(t, T), span(s, T))
+        return Case("recurrences", variables, left, tree(0), indices, (later,), "L")
+    paths = (
+        cases(holds(s + lag, "<=", T), partial(L, reader[s + lag]) * direct(reader[s + lag], v[s]), 0)
+        for reader, sources in reads.items()
+        for source, lag in sources
+        if source == v
+    )
+    right = sum(paths, direct(L, v[s]))
+    return Case("recurrences", variables, partial(L, v[s]), right, (span(s, T),), (), "L", true=True)

@@ -135,7 +135,7 @@ def smooth(name: str, x: Number) -> Number:
 _COMPOSED: dict[str, Callable[..., Number]] = {
     "sigmoid": lambda x: inverse(add(1, smooth("exp", times(-1, x)))),
     "softplus": lambda x: smooth("log", add(1, smooth("exp", x))),
-    "relu": lambda x: times(int(sign(x) > 0), x),
+    "relu": lambda x: x if sign(x) > 0 else 0,
     "abs": lambda x: times(sign(x), x),
     "sign": sign,
     "max": lambda x, y: x if sign(minus(x, y)) > 0 else y,

@@ -27,20 +27,21 @@ GENERATORS = {
     traps.bounds: 6,
     networks.feedforward: 8,
     networks.recurrence: 3,
+    networks.coupled: 2,
 }
 ROUTES = ("kernel", "decide", "notes")
 # The share of the cases that takes each route.
-SHARES = {"kernel": 1.0, "decide": 1.0, "notes": 0.05}
+SHARES = {"kernel": 1.0, "decide": 0.4, "notes": 0.03}
 # Points for a first look; for a proof that was not expected; and before a refutation is called false.
-GLANCE, SUSPICIOUS, EXHAUSTIVE = 4, 40, 3000
+GLANCE, SUSPICIOUS, EXHAUSTIVE = 3, 30, 3000
 
 
 @dataclass
 class Record:
-    """`counts` is keyed by family, route, whether the case seems true, and the verdict."""
+    """`counts` is keyed by family, route, truth and verdict. True is built so, False is shown so."""
 
     cases: int = 0
-    counts: Counter[tuple[str, str, bool, str]] = field(default_factory=Counter)
+    counts: Counter[tuple[str, str, bool | None, str]] = field(default_factory=Counter)
     failures: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
 
@@ -58,6 +59,11 @@ def case_of(random: Random) -> Case:
     return mutant(random, case) if changeable and random.random() < 0.5 else case
 
 
+def _somewhere_defined(case: Case, random: Random) -> bool:
+    looks = (examine(case, random, GLANCE) for _ in range(EXHAUSTIVE // GLANCE))
+    return any(look.agreed or look.difference for look in looks)
+
+
 def _false_verdict(case: Case, route: str, answer: Answer, first: Finding, random: Random) -> str | None:
     """Why the answer is wrong, if it is. A difference that turns up here is kept in `first`."""
     if answer.verdict == "proved":
@@ -65,7 +71,7 @@ def _false_verdict(case: Case, route: str, answer: Answer, first: Finding, rando
             first.difference = examine(case, random, SUSPICIOUS).difference
         if first.difference:
             return f"proved, but {first.difference}"
-        if route == "decide" and not first.agreed and not examine(case, random, EXHAUSTIVE).agreed:
+        if route == "decide" and not first.agreed and not _somewhere_defined(case, random):
             return "proved, but the sides are nowhere defined"
     if answer.verdict == "refuted" and route == "decide" and (answer.sizes or answer.values):
         replay = Finding()
@@ -103,8 +109,9 @@ def trial(engine: Engine, name: str, shares: dict[str, float], record: Record) -
             continue
         if fault := _false_verdict(case, route, answer, first, random):
             record.failures.append(described(f"{route}: {fault}"))
-        record.counts[case.family, route, not first.difference, answer.verdict] += 1
-        if case.true and first.agreed and answer.verdict != "proved" and route != "decide":
+        truth = False if first.difference else True if case.true and first.agreed else None
+        record.counts[case.family, route, truth, answer.verdict] += 1
+        if truth and answer.verdict != "proved" and route != "decide":
             record.gaps.append(described(f"{route}: true but {answer.verdict}"))
         if answer.verdict == "exhausted" and not first.difference:
             return  # the other routes would spend seconds on the same proof

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
-from symbp.network import Apply, Claim, Network
+from symbp.network import Apply, Assumption, Claim, Network
 from symbp.network.functions import known_functions
 from symbp.render.plain import plain
 from symbp.render.report_story import MATH, counted, listed, outcome_of, setting_of
@@ -16,7 +16,10 @@ from symbp.render.tex import claim_tex, tex
 from symbp.results import Witness
 
 if TYPE_CHECKING:
+    from symbp.counterexamples import Counterexample
     from symbp.verification import ClaimResult, Verification
+
+VALUES_SHOWN, VALUES_IN_A_LINE = 24, 7  # JSON has them all
 
 
 def as_text(found: Verification) -> str:
@@ -99,21 +102,32 @@ def _heading(found: Verification) -> str:
 def _notes(result: ClaimResult, net: Network) -> Iterator[str]:
     """What there is to add to a verdict. Math stands between dollars."""
     if result.proof and result.proof.assumptions:
-        yield f"given that {listed(map(str, result.proof.assumptions))}"
+        yield f"given that {listed(_assumed(a, net) for a in result.proof.assumptions)}"
     if result.reason:
         yield result.reason
     if result.suggestion is not None:
         yield f"should be: ${claim_tex(replace(result.claim, right=result.suggestion), net)}$"
-    if point := result.counterexample:
-        values = {tex(entry, net): str(value) for entry, value in point.values.items()}
-        witness = Witness(point.left, point.right, point.sizes, point.indices, values)
-        stand_ins = [f"{name} = {body}" for name, body in point.functions.items()]
-        setting = ", ".join([*stand_ins, *(f"${equation}$" for equation in setting_of(witness))])
-        yield f"counterexample: {outcome_of(witness)}" + (" at" if setting else "")
-        yield from [f"  {setting}"] if setting else []
+    if result.counterexample:
+        yield from _counterexample(result.counterexample, net)
     if (tally := result.written_out) and not (result.proof and tally.complete and tally.total):
         shown = f"{tally.equal} of {counted(tally.total, 'equation')} shown exactly equal"
         yield f"written out: {shown if tally.total else 'it has no equation at these sizes'}"
+
+
+def _assumed(assumption: Assumption, net: Network) -> str:
+    entry = tex(net.quantities[assumption.name].entry, net)
+    return f"${entry}$" + str(assumption).removeprefix(assumption.name)
+
+
+def _counterexample(point: Counterexample, net: Network) -> Iterator[str]:
+    sizes = {name: point.sizes[name] for name in [*net.size_names, *point.sizes] if name in point.sizes}
+    values = {tex(entry, net): str(value) for entry, value in point.values.items()}
+    witness = Witness(point.left, point.right, sizes, point.indices, values)
+    equations = [f"${equation}$" for equation in setting_of(witness, VALUES_SHOWN)]
+    yield f"counterexample: {outcome_of(witness)}" + (" at" if equations else "")
+    for start in range(0, len(equations), VALUES_IN_A_LINE):
+        yield "  " + ", ".join(equations[start : start + VALUES_IN_A_LINE])
+    yield from (f"  with {stand_in}" for stand_in in point.functions.values())
 
 
 def _closing(found: Verification) -> Iterator[str]:

@@ -147,7 +147,7 @@ def test_the_zero_test_does_not_cancel_a_zero():
         ({"d": 2.5}, symbp.InputError, "whole number"),
         ({"d": 10**9}, symbp.LimitError, "limit of 64"),
         ({"d": 64, "q": 64}, symbp.LimitError, "more than 5000 equations"),
-        ({"d": 20, "q": 20, "l": 10}, symbp.LimitError, "choose smaller sizes"),
+        ({"d": 30, "q": 20, "l": 3}, symbp.LimitError, "choose smaller sizes"),
     ],
 )
 def test_sizes_have_limits(sizes, error, message):
