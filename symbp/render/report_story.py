@@ -156,8 +156,8 @@ def tidy(latex: str) -> str:
 
 
 def plain(message: str) -> str:
-    """A message for a reader who sees its source: a number or one letter needs no dollars."""
-    return MATH.sub(lambda m: m[1] if re.fullmatch(r"-?\d+|[A-Za-z]", m[1]) else tidy(m[0]), message)
+    """A message for a reader who sees its source: a number needs no dollars."""
+    return MATH.sub(lambda m: m[1] if re.fullmatch(r"-?\d+", m[1]) else tidy(m[0]), message)
 
 
 def summary(reports: Sequence[FileReport]) -> str:

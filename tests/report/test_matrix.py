@@ -3,10 +3,13 @@
 import pytest
 from sympy import S, sqrt
 
+from symbp import check
 from symbp.network import Cases, D, Index, Indicator, Network, Sum, exp, relu, tanh
+from symbp.network.expressions import entries
 from symbp.network.expressions import multiply as mul
 from symbp.networks import NAMES, load
 from symbp.render.matrix import capitalised, matrix_equation, matrix_tex, prefers_rows
+from symbp.render.tex import tex
 
 net = Network("arrays")
 n, m, T = net.sizes("n m T")
@@ -119,3 +122,19 @@ def test_matrices_get_capitals_that_are_free():
     small.sizes("n m")
     w, a, _ = small.parameter("w", i, j), small.input("a", i, j), small.input("A")
     assert matrix_tex(capitalised(small), w[i, j] - a[i, j], [i.range, j.range]) == "W - a"
+
+
+SHAPES = r"$x, y \in \mathbb{R}^n$, $u \in \mathbb{R}^m$, "
+SHAPES += r"$A, B \in \mathbb{R}^{n \times m}$, $Q \in \mathbb{R}^{n \times n}$."
+DECLARED = [
+    case
+    for case in COLUMNS
+    if one not in case[1] and entries(case[0]) and {e.name for e in entries(case[0])} <= set("xyuABQ")
+]
+
+
+@pytest.mark.parametrize(("expr", "indices", "written"), DECLARED)
+def test_the_checker_reads_the_matrix_form_as_the_same_array(expr, indices, written):
+    entry = "F_{" + "".join(index.name for index in indices) + "}" if indices else "F"
+    notes = rf"{SHAPES} $$F = {written}$$ $$2 {entry} = 2 \left( {tex(expr, net)} \right)$$"
+    assert check(notes, network="none").steps[-1].verdict == "proved"

@@ -117,6 +117,8 @@ def norm_cases():
     ]
     right = mul(s.gamma[j], power(add(s.v[j], s.epsilon), -S.Half), minus(minus(s.g[i, j], by_n[0]), by_n[1]))
     yield s.net, Claim(D(s.L, s.x[i, j]), right), "symbol", "$n$ should be $m$, throughout", None
+    l = Index("l", s.n)
+    yield s.net, Claim(D(s.mu[j], s.x[i, l]), S.Zero), "other", "where $j$ is not $l$", None
 
 
 def sequence_cases():
@@ -226,6 +228,7 @@ def test_numbers_alone_never_make_a_repair(monkeypatch):
         ("a [z > 0]", "a [z > 0]", "a", "a"),
         ("a", "a", "a [z > 0]", "a [z > 0]"),
         (r"e_h{x}_i\frac{a}{b}({\eta }_h)", r"e_h x_i", r"-e_h x_i", r"-e_h x_i\frac{a}{b}(\eta_h)"),
+        (r"a v^{-\frac{1}{2}}", r"\frac{a}{\sqrt{v}}", r"\frac{a}{v^{3/2}}", "a v^{-3/2}"),
         ("y - p", "y - p", "p - y", "p - y"),
         (r"a\eta", r"a \eta", r"a \eta b", r"a\eta b"),
     ],

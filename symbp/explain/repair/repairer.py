@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, combinations, islice
+from itertools import chain, combinations, islice, product
 
 from sympy import Expr, Mul, Rational, S
 
@@ -19,14 +19,15 @@ from symbp.explain.repair.paths import forgotten_paths
 from symbp.explain.repair.probes import Probes, Spent, close
 from symbp.explain.repair.trees import Edit, differing, flattened, is_name, scaled, times, weight
 from symbp.kernel import Proof
-from symbp.network import Claim, Derivative, Indicator, Network
-from symbp.network.expressions import add, free_indices, multiply
+from symbp.network import Apply, Claim, Derivative, Each, Indicator, Network
+from symbp.network.expressions import add, free_indices, multiply, nodes
 from symbp.verdicts import decide
 
 # The candidates of one stage, their nodes, and the survivors that go to the kernel.
 MOST_EDITS, MOST_NODES, MOST_PROOFS = 2500, 120_000, 8
 _SHORT = 40  # nodes of a formula that can stand in a sentence
 _LONG = 500  # nodes of a side that is not worth simplifying
+_CASES = {"=": "is", "!=": "is not"}
 _SECOND_FACTORS = (S.NegativeOne, S(2), Rational(1, 2))
 
 
@@ -99,14 +100,17 @@ class Repairer:
             if max(weight(result), weight(rest)) <= longest and not self.is_circular(result):
                 yield Edit("missing term", "the term {0} is missing", (rest,), result)
         evaluates = claim.left.has(Derivative) and not claim.right.has(Derivative)
-        if whole != claim.left and (evaluates or weight(whole) <= longest):
+        opaque = any(
+            isinstance(n, Apply) and n.slots and n.has(Each) for n in nodes(whole)
+        )  # nobody's notation
+        if whole != claim.left and not opaque and (evaluates or weight(whole) <= longest):
             yield self.compared(flattened(whole))
 
     def compared(self, whole: Expr) -> Edit:
         """A fresh right side, and how the author's differs from it if the two have parts in common."""
         right = self.claim.right
         lost = list((Counter(Mul.make_args(whole)) - Counter(Mul.make_args(right))).elements())
-        if len(lost) + len(Mul.make_args(right)) == len(Mul.make_args(whole)) and lost:
+        if right != 0 and len(lost) + len(Mul.make_args(right)) == len(Mul.make_args(whole)) and lost:
             return Edit("factor", "a factor {0} is missing", (multiply(*lost),), times(right, lost))
         plain = self.unexplained()
         ours, theirs = differing(whole, right)
@@ -130,19 +134,22 @@ class Repairer:
                 "index", "the right side depends on {0}, and the left side does not", (stray[0],), right
             )
         if case := self.special_case():
-            return Edit("other", "this holds where {0} is {1}, but not in general", case, right)
+            return case
         ours, theirs = differing(flattened(left), right)
         if theirs != right and max(weight(ours), weight(theirs)) < _SHORT:
             return Edit("other", "{0} is not equal to {1}", (theirs, ours), right)
         return Edit("other", "the two sides differ", (), right)
 
-    def special_case(self) -> tuple[Expr, Expr] | None:
-        """Two indices whose being equal makes the claim true, as when a diagonal entry stands for all."""
+    def special_case(self) -> Edit | None:
+        """Two indices whose being equal, or not, makes the claim true: one kind of entry taken for all."""
         ranges = self.claim.all_ranges() if self.probes.tell_apart and not self.matrix else []
-        for a, b in islice(((a, b) for a, b in combinations(ranges, 2) if (a.lo, a.hi) == (b.lo, b.hi)), 3):
-            conditions = (*self.claim.conditions, Indicator(a.index, "=", b.index))
-            if self.holds(replace(self.claim, conditions=conditions)):
-                return a.index, b.index
+        pairs = ((a.index, b.index) for a, b in combinations(ranges, 2) if (a.lo, a.hi) == (b.lo, b.hi))
+        for (a, b), relation in product(islice(pairs, 3), _CASES):
+            if self.holds(
+                replace(self.claim, conditions=(*self.claim.conditions, Indicator(a, relation, b)))
+            ):
+                words = f"this holds where {{0}} {_CASES[relation]} {{1}}, but not in general"
+                return Edit("other", words, (a, b), self.claim.right)
         return None
 
     def is_proved(self, edit: Edit) -> bool:

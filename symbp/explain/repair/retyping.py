@@ -17,6 +17,8 @@ _GRADIENT = re.compile(
     r"(\\left\( ?)?\\frac\{\\partial [^{}]+(?:\{[^{}]*\})?\}"
     r"\{\\partial ((?:[^{}]|\{[^{}]*\})+)\}(?(1) ?\\right\))"
 )
+_POWER = re.compile(r"\^\{?(\d+(?:/\d+)?)")
+_NEGATIVE_POWER = re.compile(r"\^\{ ?- ?(?:[\d./]+|\\[dt]?frac\{?\d\}?\{?\d\}?) ?\}")
 _MOST_GUESSES, _LONGEST = 4, 600
 
 
@@ -50,6 +52,7 @@ def retyped(written: str, before: str, after: str) -> Iterator[str]:
     theirs, old, new = map(_tokens, (written, before, after))
     if max(map(len, (theirs, old, new))) > _LONGEST:
         return
+    yield from _other_exponents(written, before, after)
     changes = SequenceMatcher(None, _texts(old), _texts(new), autojunk=False).get_opcodes()
     options = [
         _splices(theirs, _texts(old), i, j, after[new[k].start : new[l].start] if k < l else "")
@@ -63,6 +66,13 @@ def retyped(written: str, before: str, after: str) -> Iterator[str]:
                 text = _glued(_glued(text[: splice.start], splice.text), text[splice.end :])
             if text.count(r"\left") == text.count(r"\right"):
                 yield _tidied(text)
+
+
+def _other_exponents(written: str, before: str, after: str) -> Iterator[str]:
+    """We print a negative power as a fraction, so a change to one is no change of a few symbols."""
+    for exponent in sorted(set(_POWER.findall(after)) - set(_POWER.findall(before)))[:1]:
+        for old in islice(_NEGATIVE_POWER.finditer(written), _MOST_GUESSES):
+            yield _tidied(f"{written[: old.start()]}^{{-{exponent}}}{written[old.end() :]}")
 
 
 def _tidied(latex: str) -> str:

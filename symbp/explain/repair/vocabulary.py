@@ -23,7 +23,7 @@ class Vocabulary:
 
     @cached_property
     def quantities(self) -> list[Quantity]:
-        """The nearest in the graph first. What the left side merely names again is left out."""
+        """The nearest in the graph first."""
         graph, quantities = self.network.graph, self.network.quantities
         names = list(dict.fromkeys(entry.name for entry in self.used))
         for name in names:
@@ -32,7 +32,8 @@ class Vocabulary:
                     n for n in dict.fromkeys([*graph.reads[name], *graph.readers[name]]) if n not in names
                 ]
         names += [q.name for q in self.network.with_role("constant") if q.name not in names]
-        return [quantities[name] for name in names if quantities[name].role != "size"]
+        # An update is a result, from which nobody derives another.
+        return [quantities[n] for n in names if quantities[n].role != "size" and not n.startswith("Δ")]
 
     @cached_property
     def sizes(self) -> list[Size]:
