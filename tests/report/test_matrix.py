@@ -46,6 +46,7 @@ COLUMNS = [
     (Sum(x[i], i) / m, [], r"\frac{1}{m} \mathbf{1}^\top x"),
     (x[i] - Sum(x[k], k) / n, [i], r"x - \operatorname{mean}(x)"),
     (A[i, j] - Sum(A[k, j], k) / n, [i, j], r"A - \operatorname{colmean}(A)"),
+    (Sum(x[i], k), [i], "n x"),
     (1 / n, [i], r"\frac{1}{n} \mathbf{1}"),
     (S.Zero, [i, j], "0"),
     (sqrt(Sum(x[i] ** 2, i)), [], r"\|x\|"),

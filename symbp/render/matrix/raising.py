@@ -11,7 +11,7 @@ from sympy import Add, Expr, Mul, Pow, Rational, S, exp
 from sympy.core.function import Application
 
 from symbp.network import Apply, Binder, Cases, Derivative, Each, Entry, Index, Indicator, Network, Range, Sum
-from symbp.network.expressions import add, entries, multiply, over, substitute
+from symbp.network.expressions import add, entries, free_indices, multiply, over, substitute
 from symbp.render.matrix import terms
 from symbp.render.matrix.names import entry_axes, whole_tex
 from symbp.render.matrix.shapes import (
@@ -54,25 +54,17 @@ class Raiser:
         """How a vector stands when it is written with no transpose."""
         return Shape(None, axis) if self.rows else Shape(axis, None)
 
-    def ones(self, shape: Shape) -> Term:
-        return ONES if shape.down else terms.transposed(ONES)
-
     def filled(self, expr: Expr, shape: Shape) -> Term:
         """`expr` in the whole shape, copied along the axes that it does not use."""
         used = shape.used_by(expr)
-        if used != shape and (coefficient := coefficient_of(factors := self.factors(expr))) < 0:
-            return terms.negated(
-                self.filled(multiply(-coefficient, *(f for f in factors if not f.is_Rational)), shape)
-            )
-        if used == SCALAR and shape != SCALAR:
-            ones = terms.product(
-                *(self.ones(s) for s in (Shape(shape.down), Shape(None, shape.along)) if s != SCALAR)
-            )
-            return ones if expr == 1 else terms.scaled([self.form(expr, used)], ones)
-        term = self.form(expr, used)
         if used == shape:
-            return term
-        return terms.product(term, terms.transposed(ONES)) if used.down else terms.product(ONES, term)
+            return self.form(expr, shape)
+        factors = with_means(self, self.factors(expr), used)
+        arrays = [f for f in factors if used.used_by(f) != SCALAR]
+        copies = [self.form(multiply(*arrays), used)] if arrays else []
+        first = [ONES] if shape.down and not used.down else []
+        last = [terms.transposed(ONES)] if shape.along and not used.along else []
+        return self.scale([f for f in factors if f not in arrays], terms.product(*first, *copies, *last))
 
     def operand(self, expr: Expr, shape: Shape) -> Term:
         """`expr` as it meets others entry by entry; what custom broadcasts stays as it is."""
@@ -165,7 +157,7 @@ class Raiser:
             return Term(whole_tex(self.network, entry) if units else self.printer.show(entry))
         stored, term = self.stored(entry, shape), Term(whole_tex(self.network, entry))
         if stored.down == stored.along:
-            stored, term = self.vector(shape.axes[0]), terms.named("diag", term)
+            stored, term = Shape(shape.axes[0]), terms.named("diag", term)
         return term if stored == shape else terms.transposed(term)
 
     def power(self, expr: Pow, shape: Shape) -> Term:
@@ -286,23 +278,28 @@ class Raiser:
         parts = self.factors(expr.body)
         inside = [f for f in parts if uses(f, r)]
         outside = [f for f in parts if not uses(f, r)]
+        if not inside and not free_indices(r.lo, r.hi):
+            return [r.hi - r.lo + 1, *outside]
+        if not inside:
+            raise NoMatrixForm
         return [*outside, over(Sum, multiply(*inside), [r])] if outside else [expr]
 
     def product(self, factors: list[Expr], shape: Shape) -> Term:
         if len(factors) == 1 and isinstance(factors[0], Sum):
             return raised_sum(self, factors[0], shape)
-        coefficient = coefficient_of(factors)
-        rest = [f for f in factors if not f.is_Rational]
-        arrays = [f for f in rest if shape.used_by(f) != SCALAR]
-        scalars = [f for f in rest if shape.used_by(f) == SCALAR]
-        if body := self.softmax(rest, shape):
-            scalars = []
-        elif arrays:
-            body = self.arrays(arrays, shape)
-        term = self.scale(abs(coefficient), scalars, body)
+        if softmax := self.softmax([f for f in factors if not f.is_Rational], shape):
+            return self.scale([f for f in factors if f.is_Rational], softmax)
+        arrays = [f for f in factors if shape.used_by(f) != SCALAR]
+        return self.scale(
+            [f for f in factors if f not in arrays], self.arrays(arrays, shape) if arrays else None
+        )
+
+    def scale(self, scalars: list[Expr], body: Term | None) -> Term:
+        coefficient = coefficient_of(scalars)
+        term = self.unsigned(abs(coefficient), [f for f in scalars if not f.is_Rational], body)
         return terms.negated(term) if coefficient < 0 else term
 
-    def scale(self, coefficient: Rational, scalars: list[Expr], body: Term | None) -> Term:
+    def unsigned(self, coefficient: Rational, scalars: list[Expr], body: Term | None) -> Term:
         """Scalars before an array: numbers and symbols as one fraction, then inner products."""
         divisors = [inverted(f) for f in scalars if is_inverse(f)]
         small = [f for f in scalars if not is_inverse(f) and not f.has(Binder, Derivative)]
