@@ -79,6 +79,9 @@ _LABELS_ARE = re.compile(
     rf"|(?:use|using|with|assume) {_ENCODING}(?: encoded)? (?:labels|targets)"
 )
 _STEPPED = re.compile(r"[_^][{(\[]*[tTlL]")
+_BEEN = (
+    r" (?:is|are|be|has|have|was|were) (?:[a-z]+ ){0,3}|的?(?:是|为|已经?|都|均|做[过了]|经过|被|一个){0,4}"
+)
 _OF_OUTPUTS = "outputs"
 _USES = (
     r"(?:uses?|using|used|with|appl(?:y|ies)|have|has|take|choose) (?:the "
@@ -133,6 +136,7 @@ class _Reader:
         for match in _TERMS.finditer(self.text):
             yield from self._around(match)
         yield from self._conventions()
+        yield from self._constraints()
 
     def _fact(
         self, kind: FactKind, value: str, subjects: list[Node], negated: bool, objects: tuple[Node, ...] = ()
@@ -323,6 +327,22 @@ class _Reader:
             negated = bool(NEGATION.search(self._clause(match.start())))
             yield from self._classified([], match[1] or match[2], "", negated, match.start())
         yield from self._notation()
+
+    def _constraints(self) -> Iterator[Fact]:
+        """What symbp cannot use in a proof, but must not ignore in a refutation."""
+        for match in phrases.DETACHED.finditer(self.text):
+            if subjects := self._named(match.group()):
+                yield self._fact("detached", "", subjects, bool(NEGATION.search(self._clause(match.start()))))
+        for match in phrases.CONSTRAINT.finditer(self.text):
+            before, after = self._clause(match.start()), self.text[match.end() :]
+            predicate = re.search(
+                rf"(?:({_TERMS.pattern})|data|inputs|features|数据|输入|特征)(?:{_BEEN})$", before
+            )
+            attribute = re.match(rf"(?: [a-z]+)? ({_TERMS.pattern})", after)
+            found = predicate or attribute
+            subjects = self._named(found[1] or "") if found else []
+            if found and (subjects or not found[1]) and not NEGATION.search(before):
+                yield self._fact("constraint", match.group(), subjects, False)
 
     def _notation(self) -> Iterator[Fact]:
         """What an operator or a leading d is said to mean."""

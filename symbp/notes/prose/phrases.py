@@ -14,6 +14,10 @@ FactKind = Literal[
     "depends",  # the subjects are some function of the objects, and of nothing else
     "role",  # input, label, parameter, weight, bias, constant, rate, loss, output, hidden, size, upstream
     "property",  # one-hot, binary, distribution, symmetric, positive, scalar, column, row, vector, matrix
+    "constraint",  # the subjects, or with none the data, obey something that the value only names
+    "detached",  # the subjects are treated as constants, though they may have definitions
+    "logarithm",  # "2" or "10", the base of \log
+    "gradient-accent",  # "bar": that accent marks the gradient of the loss
     "special",  # kronecker, identity, ones, indicator
     "operator",  # "odot", "circ", "*", "otimes", "cdot" or "times" is said to be the elementwise product
     "layout",  # numerator, denominator
@@ -138,6 +142,19 @@ DESCRIPTIONS = [
     ),
 ]
 
+CONSTRAINT = re.compile(
+    r"(?<![a-z])(?:ortho(?:gonal|normal)|unitary|rotation|permutation|projection matrix|idempotent|triangular"
+    r"|(?<!off-)diagonal(?= matrix|$)|(?:skew|anti)-?symmetric|stochastic matrix"
+    r"|unit[ -](?:vector|norm|length|variance)"
+    r"|normali[sz]ed|standardi[sz]ed|whitened|cent(?:er|r)ed|zero[ -]mean|mean zero|sums? to (?:0|zero))"
+    r"|正交|对角矩?阵|三角矩?阵|反对称|单位向量|归一化|标准化|中心化|白化|均值为[零0]|零均值"
+)
+DETACHED = re.compile(
+    rf"(?:treat|regard|hold|keep)\w* (?:[a-z]+ ){{0,2}}({TERM}) (?:as (?:an? )?)?(?:constant|fixed)"
+    rf"|({TERM}) is (?:(?:treated|held|regarded) (?:as )?(?:an? )?(?:constant|fixed)|detached)"
+    rf"|(?:stop|no|block)[a-z -]{{0,6}}gradients? (?:flows? )?(?:through|at|into) ({TERM})"
+    rf"|({TERM})(?:视为|看[作成]|当[作成])常[数量]"
+)
 ELEMENTWISE = re.compile(
     r"hadamard|schur product|(?:element|entry|component|point)[ -]?wise (?:\w+ )?(?:product|multiplication)"
     r"|哈达[玛马]|阿达马|(?:逐个?元素|按元素|对应元素|逐点|逐位|按位).{0,2}[乘积]"
@@ -174,6 +191,21 @@ CONVENTIONS = [
         },
     ),
     Phrase("softmax", "row", "softmax[^,;]{0,40}?last (?:axis|dimension)|最后一[个]?维[^,;]{0,6}softmax"),
+    *_anywhere(
+        "logarithm",
+        {
+            base: rf"log(?:arithm)?s?[^,;]{{0,30}}? base[ -](?:{base}|{word})(?!\d)"
+            rf"|base[ -]{base} log(?:arithm)?s?"
+            rf"|以{base}为底"
+            for base, word in (("2", "two"), ("10", "ten"))
+        },
+    ),
+    Phrase(
+        "gradient-accent",
+        "bar",
+        r"(?:bar|overbar|overline)s? (?:[a-z]+ ){0,4}?(?:denotes?|marks?|means?|for) (?:[a-z]+ ){0,2}?"
+        r"(?:gradient|derivative|adjoint)s?|[横划]线[^,;]{0,16}(?:梯度|导数)",
+    ),
     Phrase("descent", "", r"(?:gradient|steepest)[ -]descent|sgd|梯度下降|最速下降|负梯度方向"),
     Phrase(
         "summation",
