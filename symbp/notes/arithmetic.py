@@ -42,9 +42,10 @@ class Arithmetic:
         valued = self.base.supposing(tuple(self.values.values()), *self.values.values())
         sides = [_evaluate(valued, side) for side in (left, right)]
         if sides[0] is not None and sides[1] is not None:
-            return (
+            found = (
                 self._compare(valued, equation, sides[0], sides[1]) if self.worked or refs(left) else general
             )
+            return general if found.verdict == "refuted" and self.several and refs(left) else found
         if isinstance(left, Ref) and is_numeric(right) and left.name not in self.base.model.backward:
             self.values[left.name] = Definition(left, end if is_numeric(end) else right, equation)
             return Finding("definition")

@@ -60,6 +60,7 @@ class Axes:
     aliases: dict[Basic, Expr] = field(default_factory=dict)  # sizes that name one layer's width
     names: set[str] = field(default_factory=set)  # of all sizes and widths in use
     anonymous: set[str] = field(default_factory=set)  # those that the notes did not name
+    counted: set[str] = field(default_factory=set)  # sizes that stand for a number in a declared shape
     locals: set[int] = field(default_factory=set)
     postponed: list[tuple[Axis, Axis]] = field(default_factory=list)
 
@@ -119,7 +120,8 @@ class Axes:
         return True
 
     def _alias(self, a: Known, b: Known) -> bool:
-        if isinstance(a.hi, Size) and isinstance(b.hi, Entry) and not free_indices(b.hi):
+        counted = isinstance(b.hi, Size) and b.hi.name in self.counted
+        if isinstance(a.hi, Size) and (counted or (isinstance(b.hi, Entry) and not free_indices(b.hi))):
             self.aliases[a.hi] = b.hi
             return True
         return False

@@ -52,7 +52,12 @@ def _by(low: Lowering, of: Value, by: Node, nabla: bool) -> Value:
     if of.rank:
         return Value((*of.shape, *variable.shape), at, of.loose)
     gradient = Value(variable.shape, lambda c, d: at(None, None, c, d), variable.loose)
-    return gradient if nabla and low.reading.layout.flips_jacobians else _laid_out(low, gradient)
+    # ∇ keeps the variable's shape even in notes whose ∂ is a row.
+    return (
+        gradient
+        if nabla and low.reading.layout.flips_vectors and not low.reading.otherwise()
+        else _laid_out(low, gradient)
+    )
 
 
 def _by_expression(low: Lowering, of: Value, by: Node) -> Value:

@@ -78,6 +78,8 @@ def known(low: Lowering, node: Call, like: Value | None) -> Value:
             )
     if node.name in ("max", "min") and len(node.arguments) == 2 and not node.primes:
         return low.entrywise(low.alongside(node.arguments, like), lambda a, b: _extreme(node.name, a, b))
+    if node.name in ("dot", "outer") and len(node.arguments) == 2:
+        return low.value(products.joined(node.arguments, ["cdot" if node.name == "dot" else "otimes"]), like)
     if node.name in ENTRYWISE and len(node.arguments) == 1:
         return _entrywise(low, node, low.matrix(argument, like))
     if node.name in _WHOLE and not node.primes and (len(node.arguments) == 1 or _axis(node) is not None):

@@ -19,7 +19,7 @@ from symbp.notes.review import Review
 from symbp.notes.scopes import Assembler, Scope
 from symbp.notes.splitting import Splitter, Stretch
 from symbp.notes.syntax import SUFFIXES, Document, join_words, read_file, read_given, read_text, tree
-from symbp.notes.terms import refs
+from symbp.notes.terms import free_letters, letters, refs
 from symbp.results import FileReport
 
 Source = str | os.PathLike[str]
@@ -106,8 +106,12 @@ def _has_gaps(equations: Sequence[Equation]) -> bool:
     used = [ref for e in equations for side in (e.left, e.right) for ref in refs(side)]
     read = {name for d in forward for name in d.reads}
     dangling = [d for d in forward if d.name not in read and not d.parameters]
+    loose = any(
+        set(free_letters(d.body)) - set(letters(*d.head.scripts)) for d in forward if not d.parameters
+    )
     return (
-        len(dangling) > 1
+        loose
+        or len(dangling) > 1
         or any(ref.indices and ref.name not in known for ref in used)
         or "f" in read - {d.name for d in forward}
     )

@@ -7,11 +7,14 @@ from dataclasses import dataclass, replace
 from sympy import Basic, Expr
 
 from symbp.counterexamples import Search
-from symbp.network import Claim, Derivative, Entry, Index, Network
-from symbp.network.expressions import rebuild, substitute
+from symbp.network import Apply, Binder, Claim, Derivative, Entry, Index, Network
+from symbp.network.expressions import entries, rebuild, substitute
 from symbp.notes.claims import Lowered, Sides
 from symbp.notes.equations import Equation
+from symbp.notes.judging import Finding
 from symbp.notes.review import Review
+from symbp.notes.suppositions import seems_true
+from symbp.notes.syntax.tree import Node, Product
 
 MOST_CAUSES = 6  # how far back a cause is looked for, which keeps the work linear
 
@@ -26,6 +29,7 @@ class Story:
 def stories(review: Review) -> dict[Equation, Story]:
     told: dict[Equation, Story] = {}
     causes: list[tuple[Equation, Lowered]] = []
+    seen: dict[tuple[frozenset[Node], ...], Equation] = {}
     for chain in review.chains.values():
         steps = [e for e in chain if e in review.findings and review.findings[e].verdict != "definition"]
         wrong = [e for e in steps if review.findings[e].verdict == "refuted"]
@@ -39,10 +43,13 @@ def stories(review: Review) -> dict[Equation, Story]:
         open_error: Equation | None = None
         for equation in wrong:
             story = told[equation] = Story(end_right=end_right)
+            first = seen.setdefault(_difference(equation), equation)
             if open_error is not None and _equal(review, open_error, equation):
                 story.cancels, open_error = open_error, None
                 continue
             story.follows = _cause(review.findings[equation].lowered, causes[-MOST_CAUSES:])
+            if story.follows is None and first is not equation:
+                story.follows = open_error or first
             open_error = open_error or equation
         if not end_right and open_error is not None:
             whole = review.judge.readings(Sides(chain[0].left, steps[-1].right, steps[-1].conditions))
@@ -90,3 +97,35 @@ def _matches(pattern: Basic, expr: Basic, values: dict[Index, Expr]) -> bool:
     if type(pattern) is not type(expr) or len(pattern.args) != len(expr.args) or not pattern.args:
         return bool(pattern == expr)
     return all(_matches(a, b, values) for a, b in zip(pattern.args, expr.args, strict=True))
+
+
+def turns_on(finding: Finding, name: str) -> bool:
+    """Whether a mistake is one only under the definition of `name`: its repair fails for some other."""
+    lowered = finding.lowered
+    if finding.verdict != "refuted" or lowered is None or finding.repaired is None:
+        return True
+    quantity = lowered.network.quantities.get(name)
+    if (
+        quantity is None
+        or quantity.body is None
+        or quantity.body.has(Binder)
+        or name in lowered.network.graph.backward
+    ):
+        return True
+    changed = set(entries(finding.repaired)) ^ set(entries(lowered.claim.right))
+    sides = [{e.name for e in entries(side)} for side in (lowered.claim.left, lowered.claim.right)]
+    if any(entry.name == name for entry in changed) or (
+        name in sides[1] and not lowered.claim.left.has(Derivative)
+    ):
+        return True
+    other = lowered.network.copy()
+    other.put(replace(quantity, body=Apply(name, (), *entries(quantity.body))))
+    return not seems_true(other, replace(lowered.claim, right=finding.repaired))
+
+
+def _difference(equation: Equation) -> tuple[frozenset[Node], ...]:
+    """The factors that only the left side has, and those that only the right has."""
+    left, right = (
+        frozenset(s.factors if isinstance(s, Product) else [s]) for s in (equation.left, equation.right)
+    )
+    return left - right, right - left

@@ -160,4 +160,10 @@ def _declare(table: Table, words: Vocabulary, ref: Ref, declaration: Declaration
     for position, size in zip(positions, sizes, strict=False):
         axis = signature.axes[signature.leading + position]
         axis = put(axis, {LABEL: first}) if first is not None else replace(axis, at=None)  # type: ignore[call-arg]
-        table.axes.unify(axis, Known(origin, low.index(size, True) + origin - 1), defining=True)
+        length = low.index(size, True)
+        if length.is_Integer and int(length) not in table.survey.numerals:
+            length = low.size(
+                f"n_{length}"
+            )  # what holds for every size holds for 784, and is quicker to refute
+            table.axes.counted.add(length.name)
+        table.axes.unify(axis, Known(origin, length + origin - 1), defining=True)

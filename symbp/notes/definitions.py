@@ -6,8 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from symbp.notes.equations import GIVEN, NOTES, Equation, is_name
-from symbp.notes.naming import target
+from symbp.notes.equations import GIVEN, NOTES, Equation, is_name, target
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import JUXTAPOSED, Node, Symbol, walk
 from symbp.notes.terms import (

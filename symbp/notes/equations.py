@@ -10,10 +10,10 @@ from symbp.notes.prose import Fact, read_conditions, read_facts
 from symbp.notes.resolution import Resolver
 from symbp.notes.symbols import SCALAR_LETTERS, Usage, dimensions
 from symbp.notes.syntax import Document, Formula, tree
-from symbp.notes.syntax.tree import Node, Sign, Slip, Statement
-from symbp.notes.terms import Applied, Ref, bare, is_number, letters, refs
+from symbp.notes.syntax.tree import Node, Sign, Slip, Statement, walk
+from symbp.notes.terms import Applied, Ref, bare, has_derivative, is_number, is_numeric, letters, refs
 
-NOTES, GIVEN = "notes", "given"
+NOTES, GIVEN, BRACE = "notes", "given", "brace"
 _INDEX_LETTERS = set("ijklmnpqct")
 STEP_SIGNS = ("=", ":=", "=:", "equiv", "<-")
 
@@ -43,6 +43,7 @@ class Equation:
     opens: bool
     display: bool = True
     skipped: bool = False
+    words: str = ""  # beside it in the formula: "or", "brace", ...
     nearby: tuple[Node, ...] = ()  # conditions from earlier in its section, which may still hold
 
 
@@ -193,6 +194,8 @@ class _Gatherer:
         self, statement: Statement, formula: Formula, around: tuple[Node, ...], text: Text, position: int
     ) -> None:
         sides = [bare(self.resolver.term(side)) for side in statement.sides]
+        if statement.words == "brace":
+            return self._brace(statement, sides, formula, position)
         if not statement.continues:
             self.chain, self.opens = next(self.chains), True
         if not statement.signs and refs(sides[0]):
@@ -213,11 +216,29 @@ class _Gatherer:
                     display=formula.display,
                     skipped=formula.skipped,
                     nearby=self.nearby,
+                    words=statement.words,
                 )
                 self.notes.equations.append(equation)
             else:
                 self.chain = next(self.chains)
             self.opens = self.opens and is_name(sides[n]) and sign.kind in STEP_SIGNS
+
+    def _brace(self, statement: Statement, sides: list[Node], formula: Formula, position: int) -> None:
+        """The name under a brace is no step of the notes, and a definition only where there is no other."""
+        written = statement.sides[0], statement.sides[1]
+        self.notes.equations.append(
+            Equation(
+                *sides[:2],
+                statement.signs[0],
+                (),
+                written,
+                BRACE,
+                position,
+                formula.section,
+                next(self.chains),
+                True,
+            )  # type: ignore[arg-type,misc]
+        )
 
 
 def _compared(statement: Statement) -> Iterator[frozenset[str]]:
@@ -256,4 +277,32 @@ def _property(right: Node, kind: str) -> str | None:
         and set(right.items) == {tree.Number("0"), tree.Number("1")}
     ):
         return "binary"
-    return None
+    return (
+        "restricted"
+        if kind == "in" and isinstance(right, tree.Set) and all(map(is_numeric, right.items))
+        else None
+    )
+
+
+def target(equation: Equation) -> Ref | None:
+    """The name that an equation could define."""
+    left = equation.left.function if isinstance(equation.left, Applied) else equation.left
+    return left if equation.opens and isinstance(left, Ref) and equation.sign.kind != "<-" else None
+
+
+def forward_equations(notes: Notes) -> list[tuple[Ref, Equation]]:
+    """The equations that look like forward definitions."""
+    return [
+        (left, e)
+        for e in notes.equations
+        if (left := target(e))
+        and refs(e.right)
+        and not has_derivative(e.right)
+        and not any(isinstance(part, tree.Dots) and not part.slice for part in walk(e.right))
+        and not isinstance(e.right, tree.Tuple | tree.Set | tree.Matrix)
+    ]
+
+
+def all_refs(notes: Notes) -> list[Ref]:
+    roots = [*notes.sides(), *(declaration.subject for declaration in notes.declarations)]
+    return [part for root in roots for part in walk(root) if isinstance(part, Ref)]

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import islice, product
 
+from sympy import Expr
+
 from symbp.counterexamples import Counterexample
 from symbp.errors import DefinitionError
 from symbp.kernel import Proof
@@ -39,6 +41,9 @@ from symbp.notes.values import Mismatch
 from symbp.results import Verdict
 from symbp.verdicts import Undecided, decide
 
+PREMISE = "it does not hold in general, and reads as a premise, an example or an equation to solve"
+MOST_UNSETTLED = 3  # readings of one step that may run the kernel out of budget
+
 
 @dataclass
 class Finding:
@@ -53,6 +58,7 @@ class Finding:
     focus: Span | None = None
     kind: str = ""
     suggestion: str | None = None
+    repaired: Expr | None = None  # the suggestion as an expression
     others: list[Lowered] = field(default_factory=list)  # the other readings that were refuted
 
 
@@ -140,6 +146,8 @@ class Judge:
             if finding.verdict == "proved":
                 return finding
             failures.append(finding)
+            if sum(f.verdict == "undecided" and f.lowered is not None for f in failures) >= MOST_UNSETTLED:
+                break
         if not failures:
             return undecided(
                 Doubt("a Jacobian in it is not diagonal", "write it as a matrix, or by its entries")
@@ -211,11 +219,27 @@ class Judge:
             moving = self.attempt(replace(sides, differentials=True))
             if moving.verdict == "proved":
                 return replace(moving, reason="read with d as a differential")
+            marked = [
+                bare(p.body) for s in (sides.left, sides.right) for p in walk(s) if isinstance(p, Shorthand)
+            ]
+            if finding.verdict == "refuted" and any(getattr(m, "name", "") in self.losses for m in marked):
+                return undecided(
+                    Doubt(
+                        "it is not proved as a step between differentials",
+                        "declare the shapes, or state the gradient",
+                    )
+                )
         if finding.verdict != "refuted":
             return finding
         for lowered in finding.others:
             if doubt := self._doubt(Footing(self.model, lowered), equation, derived, cases):
                 return undecided(doubt, lowered)
+        for unread in (node for node in equation.nearby if isinstance(node, tree.Unread)):
+            return undecided(Doubt(unread.reason, unread.advice))
+        if equation.words == "or":
+            return undecided(
+                Doubt("it is one of several alternatives", "derive each alternative under its own heading")
+            )
         if equation.nearby and self.seems_true(replace(sides, conditions=sides.conditions + equation.nearby)):
             return undecided(
                 Doubt(
@@ -234,6 +258,7 @@ class Judge:
             or footing.against_refutation()
             or _hypothesis(footing, equation, derived)
             or self._one_step(footing)
+            or _other_base(equation)
             or by_case(footing, cases)
             or by_custom(footing, [equation.left, equation.right])
         )
@@ -304,6 +329,16 @@ def _failure(error: NotUnderstood) -> Finding:
     return Finding("undecided" if error.read else "unread", error.reason, error.advice, focus=error.at)
 
 
+def _other_base(equation: Equation) -> Doubt | None:
+    """A factor ln 2 betrays logarithms to the base 2."""
+    calls = [p for side in (equation.left, equation.right) for p in walk(side) if isinstance(p, tree.Call)]
+    if any(
+        call.name in ("log", "ln") and call.arguments and is_number(bare(call.arguments[0])) for call in calls
+    ):
+        return Doubt("its logarithms may have another base than e", r"write the base, as in $\log_2$")
+    return None
+
+
 def _hypothesis(footing: Footing, equation: Equation, derived: bool) -> Doubt | None:
     """Whether the step reads as an equation that is assumed or to be solved, rather than as an identity."""
     claim, loss = footing.claim, footing.network.loss_name
@@ -313,9 +348,20 @@ def _hypothesis(footing: Footing, equation: Equation, derived: bool) -> Doubt | 
         d for d in footing.derivatives if isinstance(d, Derivative) and loss in footing.closure(d.expression)
     ]
     if zero and (by_parameter or not footing.derivatives):
-        return Doubt("it reads as an equation to be solved", advice)
+        return Doubt(PREMISE, advice)
+    if footing.abstract and not footing.names and not footing.derivatives:
+        return Doubt(
+            f"the function {footing.show(footing.abstract[0])} is not defined",
+            "define it, in the notes or with --given",
+        )
     if derived or has_derivative(equation.left) or has_derivative(equation.right):
         return None
+    logged = [
+        any(isinstance(p, tree.Call) and p.name in ("log", "ln") for p in walk(s))
+        for s in (equation.left, equation.right)
+    ]
+    if logged == [True, False]:
+        return Doubt("it reads as the statement of a model", advice)
     free = [{name for name in side if footing.is_free(name)} for side in (footing.left, footing.right)]
     lone = any(isinstance(side, Ref) for side in (equation.left, equation.right))
     primed = any(getattr(part, "primes", 0) for part in walk(equation.left))
@@ -326,5 +372,5 @@ def _hypothesis(footing: Footing, equation: Equation, derived: bool) -> Doubt | 
         or claim.conditions
         and not refs(equation.right)
     ):
-        return Doubt("it does not hold in general, and reads as a condition or an example", advice)
+        return Doubt(PREMISE, advice)
     return None

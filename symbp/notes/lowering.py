@@ -156,8 +156,10 @@ class Lowering:
         axes = self.table.axes
         if step := offset(index):
             slot = self.slot(step[0].name)
-            if axes.is_open(slot.axis) or axes.is_open(axis):
-                axes.unify(slot.axis, axis)
+            if self.defining or axes.is_open(slot.axis) or axes.is_open(axis):
+                axes.unify(
+                    slot.axis, axis, self.defining and not axes.is_open(slot.axis) and not axes.is_open(axis)
+                )
             axes.note_letter(axis, step[0].name)
             if signature is not None and self.defining:
                 signature.offsets.add(step[1])

@@ -10,10 +10,11 @@ import sympy
 from sympy import Expr
 
 from symbp.explain.repair import diagnose
-from symbp.network import Claim
+from symbp.network import Claim, Size
 from symbp.notes import partials
 from symbp.notes.claims import Lowered, Sides
 from symbp.notes.definitions import closure
+from symbp.notes.ignorance import Footing
 from symbp.notes.judging import Finding, Judge
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import JUXTAPOSED, Node, walk
@@ -42,6 +43,7 @@ def explain(judge: Judge, finding: Finding) -> None:
     diagnosis = diagnose(lowered.network, claim, matrix=lowered.arrays, rows=lowered.rows)
     finding.kind, finding.reason = diagnosis.kind, diagnosis.words
     if diagnosis.repaired is not None:
+        finding.repaired = diagnosis.repaired
         finding.suggestion = show(lowered, diagnosis.repaired)
 
 
@@ -103,7 +105,10 @@ def _are_fixed(judge: Judge, sides: Sides) -> bool:
     matrices = [s.ref.name in declared for s in free if s.rank > 1]
     anchored = all(matrices) if matrices else all(s.ref.name in declared for s in free if s.rank)
     derived = has_derivative(left) or has_derivative(right) or bool(used & model.backward)
-    return known and anchored and derived
+    axes = model.table.axes
+    lengths = [axes.close(axis).hi for s in free for axis in s.axes[len(s.axes) - s.whole :]]
+    unnamed = any(size.name in axes.anonymous for length in lengths for size in length.atoms(Size))
+    return known and anchored and derived and not unnamed
 
 
 def _is_scalar(judge: Judge, node: Node) -> bool:
@@ -114,7 +119,7 @@ def _is_scalar(judge: Judge, node: Node) -> bool:
 def _afresh(judge: Judge, sides: Sides) -> str | None:
     """A proved right side for the left one."""
     lowered = next(judge.readings(replace(sides, right=sides.left)), None)
-    if not isinstance(lowered, Lowered):
+    if not isinstance(lowered, Lowered) or Footing(judge.model, lowered).against_refutation():
         return None
     claim = Claim(lowered.claim.left, sympy.nan, lowered.claim.ranges, lowered.claim.conditions)
     repaired = diagnose(lowered.network, claim, matrix=True, rows=lowered.rows).repaired

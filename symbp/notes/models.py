@@ -26,6 +26,7 @@ from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import Node, Slip, walk
 from symbp.notes.templates import Templates
 from symbp.notes.terms import (
+    Faulty,
     NotUnderstood,
     Ref,
     Shorthand,
@@ -85,13 +86,21 @@ class Model:
             self.claims + [d.body for d in self.definitions.values()],
         )
         order = self._order()
+        # What no step and no loss needs comes last, so that it cannot tie together the axes of the rest.
+        roots = [*(name for side in self.claims for name in names(side)), *self.backward]
+        roots += [scope.loss.name] if scope.loss else []
+        self.needed = (
+            closure(roots, self.definitions)
+            if scope.loss and scope.loss.name in self.definitions
+            else set(order)
+        )
         for name in order:
-            if name not in self.backward:
+            if name in self.needed - self.backward:
                 self._define(self.definitions[name])
         self._define_in_words()
         close_axes(self.table, self.words, scope, self.claims)
         for name in order:
-            if name in self.backward:
+            if name in self.backward or name not in self.needed:
                 self._define(self.definitions[name])
         self.network = self._network()
 
@@ -189,7 +198,7 @@ class Model:
         if not table.known(head.name):
             self._register(head, extra, value)
         elif set(extra) - {table.signatures[head.name].label}:
-            raise NotUnderstood(
+            raise Faulty(
                 f"the index ${extra[0]}$ is free on its right side only",
                 "sum over it, or write it on the left",
             )
@@ -295,7 +304,11 @@ class Model:
             sources = [ref for node in fact.objects for ref in refs(node)]
             for head in filter(None, map(name_of, fact.subjects if fact.kind == "depends" else ())):
                 if head.name not in {*self.bodies, *self.definitions} and sources and not fact.negated:
-                    if any(head.name in names(side) for side in self.claims) or head == self.scope.loss:
+                    if (
+                        head.name in self.dependent
+                        or head.style.letter in LOSS_LETTERS
+                        or head == self.scope.loss
+                    ):
                         self._abstract(unnamed(head), [r for r in sources if r.name != head.name])
         loss = self.scope.loss
         if loss is not None and loss.name not in {*self.bodies, *self.definitions}:
@@ -412,6 +425,15 @@ def _last(ref: Ref) -> Node | None:
 def readable_model(scope: Scope) -> Model:
     """The model, with another statement of a quantity wherever the first leads to one that is not read."""
     model = Model(scope)
+    loss = model.table.signatures.get(scope.loss.name) if scope.loss else None
+    if scope.spare and loss is not None and loss.implied:
+        return Model(scope.by_network())
+    if scope.spare and any(
+        isinstance(gap.error, Faulty)
+        for name, gap in model.gaps.items()
+        if name in model.needed - model.backward
+    ):
+        return Model(scope.by_network())
     for name in list(model.definitions)[:MOST_RETRIES] if model.gaps else ():
         if name not in model.definitions or not closure([name], model.definitions) & model.gaps.keys():
             continue

@@ -8,10 +8,10 @@ from fractions import Fraction
 from symbp import results
 from symbp.counterexamples import Counterexample
 from symbp.network import Network
-from symbp.notes.consequences import Story, stories
+from symbp.notes.consequences import Story, stories, turns_on
 from symbp.notes.customs import DESCENT
 from symbp.notes.definitions import Definition, closure
-from symbp.notes.equations import GIVEN, NOTES, Equation
+from symbp.notes.equations import BRACE, GIVEN, NOTES, Equation
 from symbp.notes.ignorance import Footing
 from symbp.notes.judging import Finding
 from symbp.notes.review import Review
@@ -47,6 +47,7 @@ class Reporter:
         for equation, finding in review.findings.items():
             rests_on = _rests_on(review, equation, finding, assumed)
             self.assumptions |= dict.fromkeys(rests_on)
+            rests_on = _rests_on(review, equation, finding, assumed, blame=True)
             several = len({e.sign.row for e in review.chains[equation.chain]}) > 1
             self.steps[equation] = _step(equation, finding, rests_on, several)
             slips += finding.lowered.reading.slips if finding.lowered and finding.verdict == "proved" else []
@@ -82,7 +83,7 @@ def _assumed(review: Review) -> dict[str, results.Assumed]:
     found = {
         name: results.Assumed(_statement(definition), _origin(definition.equation.origin))
         for name, definition in review.scope.definitions.items()
-        if definition.equation.origin not in (NOTES, DESCENT)
+        if definition.equation.origin not in (NOTES, DESCENT, BRACE)
     }
     loss = review.scope.loss
     if loss is not None and review.model.assumed:
@@ -112,7 +113,11 @@ def _statement(definition: Definition) -> str:
 
 
 def _rests_on(
-    review: Review, equation: Equation, finding: Finding, assumed: dict[str, results.Assumed]
+    review: Review,
+    equation: Equation,
+    finding: Finding,
+    assumed: dict[str, results.Assumed],
+    blame: bool = False,
 ) -> tuple[results.Assumed, ...]:
     if finding.verdict not in ("proved", "refuted") or not assumed:
         return ()
@@ -126,7 +131,9 @@ def _rests_on(
     used = closure(roots, review.scope.definitions)
     if finding.lowered is not None:
         used |= Footing(review.model, finding.lowered).names
-    return tuple(item for name, item in assumed.items() if name in used)
+    return tuple(
+        item for name, item in assumed.items() if name in used and (not blame or turns_on(finding, name))
+    )
 
 
 def _side(node: Node) -> results.Side:

@@ -19,7 +19,7 @@ from symbp.notes.retyping import retype
 from symbp.notes.scopes import Scope
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import walk
-from symbp.notes.terms import has_derivative, is_numeric, names
+from symbp.notes.terms import Applied, Faulty, has_derivative, is_numeric, names, refs
 from symbp.notes.values import Mismatch
 
 MOST_RIVALS = 12
@@ -42,6 +42,11 @@ class Review:
         self._other_layouts()
         self._rivals()
         self._direct_derivatives()
+        self._premises()
+        for own in self.scope.overruled:
+            if own.equation in self.findings and self.findings[own.equation].verdict != "proved":
+                reason = f"this forward equation is faulty, or disagrees with the network's {own.head.tex}, which the steps were judged by"
+                self.findings[own.equation] = undecided(Doubt(reason, "mend its letters and indices"))
         for equation, finding in self.findings.items():
             if finding.verdict == "refuted" and finding.kind == "shape":
                 self.findings[equation] = mend_shapes(self.judge, sides_of(equation), finding)
@@ -98,9 +103,10 @@ class Review:
         for gap in self.model.gaps.values():
             if gap.definition.equation is equation:
                 error = gap.error
-                faulty = isinstance(error, Mismatch) or any(
-                    isinstance(p, tree.Unread) for p in walk(equation.right)
-                )
+                faulty = (
+                    isinstance(error, Mismatch | Faulty)
+                    and (gap.definition.name in self.model.needed or not self.model.backward)
+                ) or any(isinstance(p, tree.Unread) for p in walk(equation.right))
                 reason = f"this definition is not read: {error.reason}"
                 return Finding("unread" if faulty else "definition", reason, error.advice, focus=error.at)
         return Finding("definition")
@@ -192,6 +198,40 @@ class Review:
                 self.findings[equation] = undecided(
                     _two_definitions(self.scope.definitions[chosen[-1].name], chosen[-1])
                 )
+
+    def _premises(self) -> None:
+        """A counterexample counts only if it meets what the notes require of the inputs, so any unused premise bars it."""
+        premises = [
+            ({ref.name}, f"what the notes require of {ref.tex}")
+            for ref in self.scope.said("property", "restricted")
+        ]
+        for equation, finding in self.findings.items():
+            written = (
+                {ref.name for side in (equation.left, equation.right) for ref in refs(side)}
+                - self.model.words.sizes
+                - {"I"}
+            )
+            inputs = (
+                written and not written & set(self.model.definitions) and not has_derivative(equation.left)
+            )
+            if (
+                finding.verdict == "undecided"
+                and inputs
+                and not any(isinstance(s, Applied) for s in (equation.left, equation.right))
+            ):
+                premises.append((written, f"the equation on line {equation.sign.span.line}"))
+            elif finding.verdict == "refuted" and finding.lowered is not None:
+                used = Footing(self.model, finding.lowered).names
+                for _, words in (
+                    premise for premise in premises if premise[0] <= used - set(self.model.definitions)
+                ):
+                    self.findings[equation] = undecided(
+                        Doubt(
+                            f"it may rest on {words}, which is not used",
+                            "put that condition into a definition",
+                        )
+                    )
+                    break
 
     def _direct_derivatives(self) -> None:
         """A derivative that leaves out paths is right only where a proved total derivative counts them."""

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from symbp.notes.customs import named_function, stated_property, updates
-from symbp.notes.definitions import Definition, candidate, choose, closure, reversed_candidate
-from symbp.notes.equations import GIVEN, NOTES, Declaration, Equation, Notes
+from symbp.notes.definitions import Definition, candidate, choose, closure, is_value, reversed_candidate
+from symbp.notes.equations import BRACE, GIVEN, NOTES, Declaration, Equation, Notes
 from symbp.notes.prose import Fact
 from symbp.notes.signatures import WEIGHTS
 from symbp.notes.symbols import LOSS_LETTERS
@@ -33,6 +33,16 @@ class Scope:
     ranges: list[tree.Range] = field(default_factory=list)
     facts: list[Fact] = field(default_factory=list)
     loss: Ref | None = None
+    overruled: list[Definition] = field(default_factory=list)
+    spare: list[Definition] = field(default_factory=list)  # a network's, for names that the notes define too
+
+    def by_network(self) -> Scope:
+        """With the network's forward pass in place of the notes' own, whose equations become claims."""
+        own = [self.definitions[d.name] for d in self.spare]
+        scope = self.supposing(*self.spare)
+        return replace(
+            scope, settled=self.settled - {d.equation for d in own}, rivals=[], spare=[], overruled=own
+        )
 
     def supposing(self, *definitions: Definition) -> Scope:
         general = {d.name: d for d in definitions if d.general}
@@ -58,11 +68,18 @@ class Assembler:
 
     def __init__(self, notes: Notes) -> None:
         self.notes = notes
-        self.candidates = {e: found for e in notes.equations if (found := candidate(e))}
+        valued = {e.chain for e in notes.equations if is_value(e)}  # as in w = b = 1
+        self.candidates = {
+            e: found
+            for e in notes.equations
+            if (found := candidate(e)) and not (e.chain in valued and isinstance(e.right, Ref))
+        }
         self.by_name: dict[str, list[Definition]] = defaultdict(list)
         for definition in (*self.candidates.values(), *self._functions_in_words()):
             self.by_name[definition.name].append(definition)
         self.backward = self._find_backward()
+        lent = [e for e in notes.equations if e.origin not in (NOTES, GIVEN, BRACE)]
+        self.borrowable = {name for e in lent for side in (e.left, e.right) for name in names(side)}
         self.adopted: set[Definition] = set()  # by the models so far
 
     def _functions_in_words(self) -> Iterable[Definition]:
@@ -103,6 +120,12 @@ class Assembler:
         for definition in self._usable(own, equations):
             groups[definition.name].append(definition)
         for name, group in groups.items():
+            if (
+                borrows
+                and name in self.borrowable
+                and not any(is_function(d, {}) or not d.parameters for d in group)
+            ):
+                continue  # the network's f is a function of one number, so this is another f
             self._adopt(scope, group + self._given(name, span))
         self._inherit(scope, span, borrows)
         self._add_reversed(scope)
@@ -110,6 +133,13 @@ class Assembler:
         scope.loss = _loss(scope)
         updates(scope, borrows, self.notes)
         self._inherit(scope, span, borrows)
+        theirs = [
+            d for d in self.candidates.values() if borrows and d.equation.origin not in (NOTES, GIVEN, BRACE)
+        ]
+        own_names = {
+            n for n, d in scope.definitions.items() if d.equation.origin == NOTES and n not in self.backward
+        }
+        scope.spare = [d for d in theirs if d.name in own_names and not d.parameters]
         return scope
 
     def _add_context(self, scope: Scope, span: tuple[float, float], borrows: bool) -> None:
@@ -229,15 +259,15 @@ class Assembler:
             written = []
         earlier = [d for d in written if d.equation.position < span[0]]
         later = [d for d in written if d.equation.position >= span[0] and (not readers or is_function(d, {}))]
-        if earlier and not (
-            borrows
-            and any(d.equation.origin != NOTES for d in others)
-            and len(self.notes.sections) > 1
-            and span[0] > 0
-        ):
+        if earlier and not (borrows and earlier[0].name in self.borrowable):
             chosen = [d for d in earlier if d in self.adopted][-1:]
             return [*chosen, *(d for d in earlier if not d.general)] if chosen else earlier
-        return [d for d in others if borrows and d.equation.origin not in (NOTES, GIVEN)] or later
+        braces = [d for d in others if d.equation.origin == BRACE and not readers][:1]
+        return (
+            [d for d in others if borrows and d.equation.origin not in (NOTES, GIVEN, BRACE)]
+            or later
+            or braces
+        )
 
     def _add_properties(self, scope: Scope) -> None:
         """The first `Σ y = 1` of a quantity with no definition states that property, and later ones use it."""
@@ -257,8 +287,13 @@ class Assembler:
     def _add_reversed(self, scope: Scope) -> None:
         counts = Counter(name for e in scope.equations for name in {*names(e.left), *names(e.right)})
         variables = {name for e in scope.equations for name in _variables(e)}
+        valued = {e.chain for e in scope.equations if is_value(e)}
         for equation in scope.equations:
-            found = None if equation in scope.settled else reversed_candidate(equation)
+            found = (
+                None
+                if equation in scope.settled or equation.chain in valued
+                else reversed_candidate(equation)
+            )
             if found is None or found.name in scope.definitions or _closes_cycle(found, scope.definitions):
                 continue
             forward = [d for d in scope.definitions.values() if d.name not in self.backward]

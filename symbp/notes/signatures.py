@@ -82,6 +82,20 @@ class Survey:
         self.factors = {
             a.name for a, b in pairs if not b.capital and not a.indices and a.style.letter in WEIGHTS
         }
+        self.numerals = {
+            int(p.text) for p in nodes if isinstance(p, tree.Number) and p.text.isdigit() and len(p.text) < 9
+        }
+        self.numerals -= (
+            {2}
+            if not any(
+                isinstance(p, tree.Matrix | tree.Tuple)
+                or isinstance(p, Ref)
+                and not letters(*p.indices)
+                and p.indices
+                for p in nodes
+            )
+            else set()
+        )
         self.heavy = {(ref.name, len(ref.indices)) for ref in everything if ref.style.bold}
         self.samples = {
             x for found in self.defining.values() for r in found if r.label for x in letters(r.label)
@@ -261,6 +275,8 @@ class Table:
         marked = (ref.name, most) in survey.arrays or (ref.name, most) in survey.heavy
         if most and not marked:
             return like.rank if like is not None and like.rank == 1 and survey.matrices else 0
+        if not marked and letter in ("w", "x", "theta") and ref.style.sub.isdigit() and not ref.style.bold:
+            return 0
         if not marked:
             if (
                 ref.name not in survey.among_arrays

@@ -38,11 +38,12 @@ class Splitter:
         counts: dict[str, tuple[int, int]] = {}
         for n, equation in enumerate(self.equations):
             definition = self.forward.get(equation)
-            start = self._clash(n, counts) or (definition and self._restart(n, definition, current))
+            clash = self._clash(n, counts)
+            start = clash or (definition and self._restart(n, definition, current))
             if start and start > starts[-1][0]:
                 starts.append((start, equation))
                 current = {d.name: d for e in reversed(self.equations[start:n]) if (d := self.forward.get(e))}
-                counts = {}
+                counts = {} if clash else counts
                 for earlier in range(start, n):
                     self._count(earlier, counts)
             self._count(n, counts)
@@ -75,7 +76,7 @@ class Splitter:
             for name, (count, where) in counts.items()
             if own.get(name, count) != count and (own[name] or equation in self.forward)
         ]
-        if not clashes or self.equations[max(clashes)].section == equation.section:
+        if not clashes or self.equations[min(clashes)].section == equation.section:
             return None
         start = n
         while self.equations[start - 1].section == equation.section:

@@ -15,6 +15,7 @@ from symbp.notes.patterns import at_number, generalise
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import BigOperator, Node, Relation, Symbol, map_children
 from symbp.notes.terms import (
+    Faulty,
     NotUnderstood,
     Ref,
     bare,
@@ -105,9 +106,7 @@ def _nest(low: Lowering, node: BigOperator, limits: list[tuple[str, _Limits]], l
         and letter not in {x for _, x, _ in index_uses(node.body)}
         and _has_others(low, node, letter)
     ):
-        raise NotUnderstood(
-            f"the sum runs over ${letter}$, which is not in its terms", "mend the index", node.span
-        )
+        raise Faulty(f"the sum runs over ${letter}$, which is not in its terms", "mend the index", node.span)
 
     def at(*ix: Any) -> Expr:
         r = axes.range(slot.index, slot.axis)

@@ -8,7 +8,7 @@ from itertools import combinations
 
 from sympy import Mul, Pow
 
-from symbp.counterexamples import Search
+from symbp.counterexamples import Counterexample, Search
 from symbp.network import Apply, Assumption, Claim, Entry, Indicator, Network
 from symbp.network.expressions import entries, free_indices, nodes
 from symbp.notes.ignorance import Footing
@@ -16,6 +16,7 @@ from symbp.notes.readings import Doubt
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import Node, walk
 from symbp.notes.terms import Ref, Transposed, bare
+from symbp.verdicts import decide
 
 WELL_KNOWN = {
     "sigmoid": r"\frac{1}{1+e^{-u}}",
@@ -26,13 +27,15 @@ WELL_KNOWN = {
     "exp": "e^u",
     "softmax": r"\mathrm{softmax}(u)",
 }
-_LABELS = {"y", "t", "Y", "T", "d", "q", "target", "label"}
+_LABELS = {"y", "t", "Y", "target", "label"}
 
 
 def seems_true(network: Network, claim: Claim) -> bool:
     """Whether the sides agree wherever they are tried. That is reason to doubt a refutation, never a proof."""
     search = Search(network, claim)
-    return search.glance() is None and search.defined
+    return (
+        search.glance() is None and search.defined and not isinstance(decide(network, claim), Counterexample)
+    )
 
 
 def by_custom(footing: Footing, sides: list[Node]) -> Doubt | None:
@@ -69,7 +72,8 @@ def _customs(footing: Footing, sides: list[Node]) -> Iterator[tuple[str, str, li
     labels = {ref.name for ref in model.scope.said("role", "label")}
     for name in free:
         signature = model.table.signatures.get(name)
-        if name in labels or (signature.ref.style.letter if signature else name) in _LABELS:
+        letter = signature.ref.style.letter if signature else name
+        if name in labels or letter in _LABELS or (letter in ("T", "d") and network.quantities[name].ranges):
             binary = Assumption(name, "binary")
             for axis in range(-1, -1 - min(2, len(network.quantities[name].ranges)), -1):
                 yield name, "one-hot", [binary, Assumption(name, "sums to one", axis)]

@@ -41,6 +41,10 @@ class NotUnderstood(Exception):  # noqa: N818
         self.reason, self.advice, self.at, self.read = reason, advice, at, read
 
 
+class Faulty(NotUnderstood):
+    """A formula whose indices cannot be right."""
+
+
 @dataclass(frozen=True, slots=True)
 class Style:
     """How a name is written: `letter` is its bare letter or word, `base`, `sub` and `sup` are LaTeX."""
