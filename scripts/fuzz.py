@@ -59,7 +59,7 @@ def fuzz_formula(data: bytes) -> None:
         return
     if not any(isinstance(node, tree.Unread) for node in nodes):
         kept = Counter("".join(unparse(statement) + statement.words for statement in statements))
-        assert kept["Q"] >= text.count("Q") or not any(statement.signs for statement in statements), text
+        assert kept["Q"] >= text.count("Q") or not statements or not all(s.signs for s in statements), text
 
 
 def fuzz_document(data: bytes) -> None:

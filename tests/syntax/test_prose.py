@@ -54,9 +54,9 @@ def conditions(text, which="on"):
         ("$c$ is a constant added to it, and $u$, $v$ are parameters.", {"c constant", "u parameter"}),
         ("We do not assume that $A$ is symmetric.", {"not A symmetric"}),
         ("这里不假设 $A$ 是对称的。", {"not A symmetric"}),
-        ("Let $Q$ be an orthogonal matrix, and $u$ a vector.", {"Q orthogonal"}),
-        ("假设 $x$ 已经中心化。", {"x 中心化"}),
-        ("The inputs have zero mean.", {"zero mean"}),
+        ("Let $Q$ be an orthogonal matrix, and $u$ a vector.", {"Q restricted"}),
+        ("假设 $x$ 已经中心化。", {"x restricted"}),
+        ("$x$ is the input. The inputs have zero mean.", {"x restricted"}),
         ("We treat the target $y$ as a constant.", {"y detached"}),
         ("All logarithms are base 2.", {"2"}),
         ("A bar denotes the derivative of the loss.", {"bar"}),
@@ -157,9 +157,20 @@ def test_a_condition_is_no_step():
     assert read_conditions(read_text("When $i = j$, $a = b$.")).sources == {0}
 
 
-@pytest.mark.parametrize("lead", ["If $j$ is an output unit,", "On the negative side,", "在负半轴上"])
+@pytest.mark.parametrize(
+    "lead", ["If $j$ is an output unit,", "On the negative side,", "在负半轴上", "对于正样本，"]
+)
 def test_a_condition_in_words_is_kept_nearby(lead):
     assert conditions(f"{lead} $a = b$.", "nearby") == {"a = b": "?"}
+
+
+def test_an_announced_result_is_marked():
+    text = "Let $a = b$. Substituting $b = c$ gives $a = c$.\n\n## Expanding it\n\n$$a = e$$\n\nLet $x = y$."
+    assert read_conditions(read_text(text)).derived == {2, 3}
+
+
+def test_for_all_indices_ends_an_earlier_condition():
+    assert conditions("For $i \\neq j$, $a = b$. For all $i$ and $j$, $a = c$.", "nearby") == {}
 
 
 def test_an_earlier_condition_stays_nearby_until_the_cases_are_joined():

@@ -38,9 +38,17 @@ _UNSTATED = re.compile(
     r"|\b(?:on|in|for|over) (?:the )?(?:positive|negative|left|right|(?:in)?active|linear|saturated) "
     r"(?:branch|half|region|part|regime|axis|inputs|values|arguments)|\bon the (?:positive|negative) side"
     rf"|\bfor (?:very )?(?:large|small) {TERM}|\bin the limit|\bat (?:the|an?) (?:optimum|minimum|stationary)"
-    r"|[正负]半轴|[正负]区间|极[小大]?值点处|最优解处"
+    r"|[正负]半轴|[正负]区间|极[小大]?值点处|最优解处|对于?[正负](?:样本|例|类)"
+    r"|(?:忽略|略去|省略|去掉).{0,4}(?:常数|系数)"
+    r"|\bfor (?:an? |the )?(?:positive|negative|(?:in)?correct|true|other) (?:example|sample|class|label)"
+    r"|\b(?:dropping|ignoring|omitting|absorbing|up to) (?:[a-z]+ ){0,2}(?:constant|factor)"
+)
+_DERIVES = re.compile(
+    r"\b(?:expand|simplif|substitut|rearrang|rewrit|plugg?|multiplying out|factoring)|展开|化简|[代带]入"
+    r"|整理[得后]|改写"
 )
 _GENERAL = re.compile(
+    rf"for (?:all|any|every) {TERM}(?: and |, ?){TERM}|"
     r"combin|together|both cases|in general|in summary|summar|overall|综上|合起来|合并|总之|统一|一般地"
 )
 _IN_WORDS = re.compile(r"off-diagonal|diagonal (?:entr|element|term|case)|对角线?上?的?元素|非对角")
@@ -64,6 +72,8 @@ class Conditions:
     # Conditions from earlier in the section that may or may not still hold. They prove nothing, but a step
     # that is true under them must not be refuted.
     nearby: dict[int, Tests] = field(default_factory=dict)
+    # The equations that are announced as results ("Expanding the square, ..."), and so define nothing anew.
+    derived: frozenset[int] = frozenset()
 
 
 @dataclass
@@ -79,7 +89,7 @@ def read_conditions(document: Document) -> Conditions:
     reader = _Reader(document)
     for sentence in document.sentences:
         reader.read(sentence)
-    return Conditions(reader.on, frozenset(reader.sources), reader.nearby)
+    return Conditions(reader.on, frozenset(reader.sources), reader.nearby, frozenset(reader.derived))
 
 
 class _Reader:
@@ -88,6 +98,8 @@ class _Reader:
         self.on: dict[int, Tests] = {}
         self.nearby: dict[int, Tests] = {}
         self.sources: set[int] = set()
+        self.derived: set[int] = set()
+        self.announced = False  # by a sentence or heading with no equation of its own
         self.headings: list[tuple[int, Tests]] = []  # the open headings, by level
         self.lead_in: Tests = ()  # from a sentence that has no equation of its own
         self.lead_in_paragraph = 0
@@ -113,6 +125,7 @@ class _Reader:
             if term.formula is not None and term.formula not in self.sources and _is_equation(term)
         ]
         self._assign(words.text, groups, equations)
+        self._note_results(words.text, equations)
         unstated = _UNSTATED.search(words.text)
         vague_tests = _in_words(unstated.group(), sentence) if unstated else ()
         self.nearby |= {formula: vague_tests for _, formula in equations if vague_tests}
@@ -125,6 +138,13 @@ class _Reader:
         elif groups and not sentence.level and _introduces(words.text, groups[-1]):
             self.lead_in, self.lead_in_paragraph = tuple(groups[-1].tests), sentence.paragraph
             self.last = self.lead_in
+
+    def _note_results(self, text: str, equations: list[tuple[int, int]]) -> None:
+        cue = _DERIVES.search(text)
+        start = cue.start() if cue else 0 if self.announced else len(text)
+        # In "substituting $z = wx$ gives $a = ...$" only the last equation is the result.
+        self.derived.update(formula for at, formula in equations[-1:] if at >= start)
+        self.announced = bool(cue) and not equations
 
     def _assign(self, text: str, groups: list[_Group], equations: list[tuple[int, int]]) -> None:
         found: dict[int, Tests] = {}

@@ -110,14 +110,14 @@ def read_facts(document: Document) -> tuple[Fact, ...]:
 
 
 def _resolved(fact: Fact, facts: list[Fact]) -> Fact | None:
-    """The fact with "the labels" or "the outputs" as the symbols that have that role; none if none has."""
+    """The fact with "the labels", "the data" or "the outputs" as the symbols that have that role."""
     if not (fact.value == _OF_OUTPUTS or (fact.kind == "property" and not fact.subjects)):
         return fact
-    role = "output" if fact.kind == "depends" else "label"
+    role = "output" if fact.kind == "depends" else "input" if fact.value == "restricted" else "label"
     said = [other for other in facts if (other.kind, other.value, other.negated) == ("role", role, False)]
     nodes = tuple(dict.fromkeys(node for other in said for node in other.subjects))
     if not nodes:
-        return None
+        return fact if role == "input" else None
     return replace(fact, value="", objects=nodes) if role == "output" else replace(fact, subjects=nodes)
 
 
@@ -339,10 +339,11 @@ class _Reader:
                 rf"(?:({_TERMS.pattern})|data|inputs|features|数据|输入|特征)(?:{_BEEN})$", before
             )
             attribute = re.match(rf"(?: [a-z]+)? ({_TERMS.pattern})", after)
-            found = predicate or attribute
+            # "the normalised values" names a layer's result, and restricts nothing.
+            found = predicate or (attribute if not re.match("norm|cent|stand", match.group()) else None)
             subjects = self._named(found[1] or "") if found else []
             if found and (subjects or not found[1]) and not NEGATION.search(before):
-                yield self._fact("constraint", match.group(), subjects, False)
+                yield self._fact("property", "restricted", subjects, False)
 
     def _notation(self) -> Iterator[Fact]:
         """What an operator or a leading d is said to mean."""

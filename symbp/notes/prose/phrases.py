@@ -13,8 +13,8 @@ FactKind = Literal[
     "function",  # a name in FUNCTIONS, "any" or "activation"; with no subject, it is about the activation
     "depends",  # the subjects are some function of the objects, and of nothing else
     "role",  # input, label, parameter, weight, bias, constant, rate, loss, output, hidden, size, upstream
+    # "restricted" is any property that symbp cannot use, such as orthogonal or centred.
     "property",  # one-hot, binary, distribution, symmetric, positive, scalar, column, row, vector, matrix
-    "constraint",  # the subjects, or with none the data, obey something that the value only names
     "detached",  # the subjects are treated as constants, though they may have definitions
     "logarithm",  # "2" or "10", the base of \log
     "gradient-accent",  # "bar": that accent marks the gradient of the loss
@@ -145,7 +145,7 @@ DESCRIPTIONS = [
 CONSTRAINT = re.compile(
     r"(?<![a-z])(?:ortho(?:gonal|normal)|unitary|rotation|permutation|projection matrix|idempotent|triangular"
     r"|(?<!off-)diagonal(?= matrix|$)|(?:skew|anti)-?symmetric|stochastic matrix"
-    r"|unit[ -](?:vector|norm|length|variance)"
+    r"|unit[ -](?:vectors?|norm|length|variance)"
     r"|normali[sz]ed|standardi[sz]ed|whitened|cent(?:er|r)ed|zero[ -]mean|mean zero|sums? to (?:0|zero))"
     r"|正交|对角矩?阵|三角矩?阵|反对称|单位向量|归一化|标准化|中心化|白化|均值为[零0]|零均值"
 )

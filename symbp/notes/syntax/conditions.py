@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 _FILLER = re.compile(
     r"\b(?:if|when|whenever|for|forall|all|each|every|any|and|with|where|provided|that|assuming|case|in"
     r"|the|at"
-    r"|only|then|we|have|get|so|thus|hence|now|next|similarly|but|while)\b|如果|对于|所有|任意|每个|其中|并且|[当若对且时有则]|[\W_]",
+    r"|only|then|we|have|get|so|thus|hence|now|next|similarly|but|while)\b|如果|对于|所有|任意|每个|其中"
+    r"|并且|[当若对且时有则]|[\W_]",
     re.IGNORECASE,
 )
 
