@@ -215,7 +215,7 @@ def two_inputs():
 def oddments():
     net, z, y, j = affine("oddments")
     k = j.renamed("k")
-    running = net.define("r", j, Sum(z[k] * k, k, 1, j))
+    running = net.define("r", j, Sum(z[k] / k, k, 1, j))
     leaky = net.define("a", j, Cases(Indicator(running[j], ">", 0), running[j], 1, running[j] / 5))
     smooth = net.define("g", j, leaky[j] * (1 + sympy.erf(leaky[j] / sqrt(2))) / 2 + abs(z[j]) ** 3)
     out = net.output("o", diag(z) @ smooth)
@@ -223,8 +223,8 @@ def oddments():
 
 
 def first_entry():
-    net, z, y, _ = affine("first entry")
-    return squared(net, net.output("o", z * sympy.cos(z[1])), y)
+    net, z, y, j = affine("first entry")
+    return squared(net, net.output("o", z * sympy.cos(z[1]) / Sum(1, j)), y)
 
 
 def product():

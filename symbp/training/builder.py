@@ -135,7 +135,7 @@ class Builder:
 
     def value(self, expr: Expr) -> Expr:
         """A constant, or a constant times one array. Each operation gets a step, for `tidying` to fuse."""
-        if isinstance(expr, Entry) or not (entries(expr) or isinstance(expr, Binder)):
+        if isinstance(expr, Entry) or not (entries(expr) or expr.has(Binder)):
             return expr
         if isinstance(expr, Sum):
             return self._total(expr.body, frozenset([expr.range.index]))

@@ -36,8 +36,8 @@ def make_plan(network: Network, depth: int = 2) -> Plan:
     return plan
 
 
-def plan_of(equations: Equations, sampled: bool) -> Plan:
-    """Without `sampled`, no array has the sample axis: the plan is the equations, once."""
+def plan_of(equations: Equations, sampled: bool, keep: Sequence[str] = ()) -> Plan:
+    """Without `sampled`, no array has the sample axis. The quantities in `keep` are computed in any case."""
     planner = _Planner(equations, sampled)
     planner.define(equations.forward, reverse=False)
     planner.define(equations.backward, reverse=True)
@@ -45,7 +45,7 @@ def plan_of(equations: Equations, sampled: bool) -> Plan:
     loss = planner.loss(equations)
     results = {e.name: planner.gradient(e) for e in equations.gradients}
 
-    wanted = [*(m.name for m in [*results.values(), *filter(None, [loss])]), *filter(None, [output])]
+    wanted = [*(m.name for m in [*results.values(), *filter(None, [loss])]), *filter(None, [output]), *keep]
     steps, names = named_copies(needed(planner.builder.steps, [*wanted, *planner.named]))
     wanted = [names.get(name, name) for name in wanted]
     steps = fused(needed(steps, wanted), wanted)

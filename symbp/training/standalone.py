@@ -7,7 +7,7 @@ from textwrap import indent
 
 from sympy import Expr, Symbol
 
-from symbp.network import Network, Size
+from symbp.network import Network, Partial, Size
 from symbp.training.equations import EPSILON, EPSILON_NAMES, proved_equations
 from symbp.training.plan import BATCH, Multiple, Ref, needed, operations, reads
 from symbp.training.planner import plan_of
@@ -69,7 +69,10 @@ class _Module:
         self.network, self.depth = network, depth
         self.equations = unrolled(network, proved_equations(network), depth)
         # A layer's equations stand as they are; a loss is averaged over samples.
-        self.plan = plan = plan_of(self.equations, sampled=self.equations.loss is not None)
+        read = (q.body.variable.name for q in self.equations.given if isinstance(q.body, Partial))
+        defined = {equation.name for equation in self.equations.forward if equation.loop is None}
+        self.handed_on = [name for name in dict.fromkeys(read) if name in defined]
+        self.plan = plan = plan_of(self.equations, self.equations.loss is not None, self.handed_on)
         self.names = Names([*_RESERVED, *_FUNCTIONS])
         for name in plan.shapes:  # the network's own names have the first choice
             if not name.startswith("#"):
@@ -133,6 +136,13 @@ class _Module:
         ] * bool(parameters)
 
     def _forward(self) -> list[str]:
+        if len(self.handed_on) > 1:
+            outputs = ", ".join(map(self.names.of, self.handed_on))
+            return [
+                self._computing(
+                    "forward", f"The outputs {outputs}.", self.handed_on, lambda _: f"return {outputs}"
+                )
+            ]
         if (output := self.plan.output) is None:
             return []
         about = (

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import lru_cache
-from math import sqrt
+from math import isfinite, sqrt
 from typing import Any, Self
 
 import numpy as np
@@ -180,6 +180,11 @@ class Trainer(Settings):
                     self._keep(state, run, run.last)
                 raise
             except DivergenceError:
+                if not run.last.epochs and not isfinite(loss := problem.numpy().loss(problem.arrays)):
+                    raise DivergenceError(
+                        f"the loss is {loss} before any step: the network is undefined, or overflows, "
+                        "on these data and starting values"
+                    ) from None
                 if not tries_left:
                     raise
                 rate /= 10

@@ -62,7 +62,7 @@ class InPlacePrinter(Printer):
 
     def doprint(self, expr: Expr) -> str:
         code = self._code(expr, 0)
-        return f"copy({code}, r0)" if self._is_leaf(expr) else code
+        return f"copy({code}, r0)" if code.isidentifier() else code
 
     def _is_leaf(self, expr: Expr) -> bool:
         if isinstance(expr, Symbol):

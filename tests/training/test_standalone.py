@@ -43,7 +43,9 @@ def test_the_module_computes_what_the_trainer_does(name):
             {n: x[0] if plan.is_sampled(n) else x for n, x in d.items()} for d in (arrays, expected)
         )
         output = output[0]
-    np.testing.assert_allclose(call(code["forward"], plan, arrays), output, 1e-9, strict=True)
+    outputs = call(code["forward"], plan, arrays)
+    assert isinstance(outputs, tuple) == (name == "lstm-cell")  # it hands on its cell state too
+    np.testing.assert_allclose(outputs[0] if name == "lstm-cell" else outputs, output, 1e-9, strict=True)
     gradients = call(code["gradients"], plan, arrays)
     assert gradients.keys() == expected.keys()
     for variable, gradient in gradients.items():

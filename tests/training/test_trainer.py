@@ -204,6 +204,11 @@ def test_divergence_is_reported_and_the_fit_stays(method):
     assert t.loss_curve_ == curve
 
 
+def test_an_undefined_start_is_not_blamed_on_the_rate():
+    with pytest.raises(DivergenceError, match="nan before any step"):
+        trainer(own.activated("root", own.sqrt)()).fit(X, Y)
+
+
 def test_the_default_rate_falls_until_training_converges():
     x = X * 100
     t = trainer(own.activated("linear", lambda u: u)(), epochs=30).fit(x, x @ [1, 2, 3])
