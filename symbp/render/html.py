@@ -10,7 +10,7 @@ from itertools import groupby
 from symbp.render import report_story as story
 from symbp.render.html_math import MATH_FONTS, mathml, page, prose, text
 from symbp.render.report_story import Mistake
-from symbp.results import FileReport, Side, Slip, Step, Witness, exit_status
+from symbp.results import FileReport, Side, Slip, Step, exit_status
 
 _MARKS = {"proved": "✓", "refuted": "✗", "undecided": "?", "unread": "…", "definition": "≔", "slip": "!"}
 _CONTEXT = 16  # characters shown on each side of a slip
@@ -69,7 +69,7 @@ class _Section:
         self.report, self.anchor = report, anchor
         self.lines = report.lines
         self.mistakes = story.mistakes(report)
-        self.comments = {id(step): comment for m in self.mistakes for step, comment in _comments(m)}
+        self.comments = {id(step): comment for m in self.mistakes for step, comment in _comments(report, m)}
 
     def html(self) -> str:
         report = self.report
@@ -140,7 +140,7 @@ def _row(classes: str, verdict: str, where: str, formula: str, comment: str, tar
     )
 
 
-def _comments(mistake: Mistake, cause: Step | None = None) -> Iterator[tuple[Step, str]]:
+def _comments(report: FileReport, mistake: Mistake, cause: Step | None = None) -> Iterator[tuple[Step, str]]:
     """What stands beside each step of one mistake's story."""
     step = mistake.step
     reason = step.reason if cause is None else f"this only repeats the error of {story.name(cause)}"
@@ -150,21 +150,20 @@ def _comments(mistake: Mistake, cause: Step | None = None) -> Iterator[tuple[Ste
         parts.append(_tag("div", "repair", *repair, title=story.tidy(step.suggestion)))
     parts += [_sentence(mistake.outcome), _sentence(step.advice, "advice")]
     parts += [_sentence(f"assuming {footing}", "advice") for footing in story.footing(step.rests_on)]
-    yield step, "".join(parts) + _counterexample(step.counterexample)
+    yield step, "".join(parts) + _counterexample(report, step)
     if undoing := mistake.undone_by:
         yield (
             undoing,
-            _sentence("false only because it undoes the error above")
-            + _counterexample(undoing.counterexample),
+            _sentence("false only because it undoes the error above") + _counterexample(report, undoing),
         )
     for later in mistake.consequences:
-        yield from _comments(later, step)
+        yield from _comments(report, later, step)
 
 
-def _counterexample(witness: Witness | None) -> str:
-    if witness is None:
+def _counterexample(report: FileReport, step: Step) -> str:
+    if (witness := step.counterexample) is None:
         return ""
-    setting = ", ".join(map(mathml, story.setting_of(witness, most=None)))
+    setting = ", ".join(map(prose, story.setting_of(step, report, most=None)))
     outcome = text(story.outcome_of(witness))
     body = f"At {setting}, {outcome}." if setting else f"{outcome.capitalize()}."
     return _tag("details", "", _tag("summary", "", "Counterexample"), _tag("p", "", body))

@@ -30,6 +30,7 @@ def mathml(latex: str, large: bool = False) -> str:
         markup = _CONVERTER.convert_with_local_state(visible(latex), displaystyle=large)
     except LatexError:
         return f"<code>{text(latex)}</code>"
+    markup = markup.replace('">\u20d7<', '" mathsize="60%">→<')  # browsers misplace the combining arrow
     return markup.replace('<math display="block"', '<math displaystyle="true"', 1)
 
 

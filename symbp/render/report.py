@@ -87,7 +87,7 @@ class _Writer:
         yield from self.repair(mistake)
         yield from self.aside("help", step.advice)
         if step.counterexample:
-            yield from self.counterexample(step.counterexample)
+            yield from self.counterexample(step, step.counterexample)
         for footing in story.footing(step.rests_on):
             yield from self.aside("assuming", footing)
 
@@ -106,8 +106,8 @@ class _Writer:
             yield self.lead("should be") + self.show(story.tidy(mistake.step.suggestion), _GREEN)
         yield from self.aside("note", mistake.outcome)
 
-    def counterexample(self, witness: Witness) -> Iterator[str]:
-        setting = [story.tidy(item).replace(r"\dots", "...") for item in story.setting_of(witness)]
+    def counterexample(self, step: Step, witness: Witness) -> Iterator[str]:
+        setting = list(map(story.bare, story.setting_of(step, self.report)))
         yield self.lead("counterexample") + self.show(story.outcome_of(witness) + (" at" if setting else ""))
         yield from self.filled(setting, " " * (self.margin + 5))
 

@@ -21,9 +21,11 @@ def _annotations(report: FileReport) -> Iterator[str]:
         yield _command("error", path, None, "unreadable file", [report.error])
     for mistake in story.mistakes(report):
         step = mistake.step
-        yield _command("error", path, step.place, "refuted", [story.headline(step), *_details(mistake)])
+        yield _command(
+            "error", path, step.place, "refuted", [story.headline(step), *_details(mistake, report)]
+        )
         for later in mistake.consequences:
-            message = [f"this step only repeats the error of {story.name(step)}", *_details(later)]
+            message = [f"this step only repeats the error of {story.name(step)}", *_details(later, report)]
             yield _command("error", path, later.step.place, "refuted", message)
     for slip in report.slips:
         yield _command(
@@ -40,14 +42,14 @@ def _annotations(report: FileReport) -> Iterator[str]:
         )
 
 
-def _details(mistake: Mistake) -> Iterator[str]:
+def _details(mistake: Mistake, report: FileReport) -> Iterator[str]:
     step = mistake.step
     if step.suggestion:
         yield f"should be: {story.tidy(step.suggestion)}"
     yield mistake.outcome
     yield step.advice
     if witness := step.counterexample:
-        setting = ", ".join(story.setting_of(witness))
+        setting = ", ".join(map(story.bare, story.setting_of(step, report)))
         yield f"counterexample: {story.outcome_of(witness)}" + (setting and f" at {setting}")
     yield from (f"assuming: {footing}" for footing in story.footing(step.rests_on))
 

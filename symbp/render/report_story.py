@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from symbp.results import Assumed, FileReport, Place, Step, Witness
@@ -139,15 +139,47 @@ def outcome_of(witness: Witness) -> str:
     return f"the left side is {witness.left} and the right side is {witness.right}"
 
 
-def setting_of(witness: Witness, most: int | None = VALUES_SHOWN) -> list[str]:
-    """The counterexample's equations, as LaTeX. Past `most` values it ends in dots."""
+def setting_of(step: Step, report: FileReport, most: int | None = VALUES_SHOWN) -> list[str]:
+    """The counterexample in the author's names, as messages. Past `most` values it ends in dots."""
+    witness = step.counterexample
+    assert witness is not None
+    typed = re.sub("[{} ]", "", report.sources.get(step.place.cell, ""))
+    letters = set(
+        re.sub(
+            r"\\(mathrm|operatorname|text)\{\w\w+\}|\\[A-Za-z]+",
+            "",
+            "".join(side.tex or side.source for side in (step.left, step.right)),
+        )
+    )
+    named = {index: n for index, n in witness.indices.items() if index[0] in letters}
+    unnamed = [str(n) for index, n in witness.indices.items() if index not in named]
     values = list(witness.values.items())
-    shown = [*witness.sizes.items(), *witness.indices.items(), *values[:most]]
-    equations = [f"{key} = {value}" for key, value in shown] + [r"\dots"] * (len(values[:most]) < len(values))
     functions = (
         re.sub(r"\b(?=(sin|exp)\()", r"\\", f).replace("·", r"\cdot ") for f in witness.functions.values()
     )
-    return [*equations, *functions]
+    return [
+        *_sizes(witness, typed),
+        *[f"entry ({', '.join(unnamed)})"] * bool(unnamed),
+        *(f"${key} = {value}$" for key, value in [*named.items(), *values[:most]]),
+        *["..."] * (len(values[:most]) < len(values)),
+        *(f"${function}$" for function in functions),
+    ]
+
+
+def _sizes(witness: Witness, typed: str) -> Iterator[str]:
+    """A size that the notes never name is told by its index, or else only by the values that it holds."""
+    indices = defaultdict(list)
+    for name, size in witness.sizes.items():
+        if not name.startswith("n_") or name in typed:
+            yield rf"$\{name} = {size}$" if len(name) > 1 and rf"\{name}" in typed else f"${name} = {size}$"
+        elif name[2:].isalpha():
+            indices[size].append(f"${name[2:]}$")
+    yield from (f"{counted(size, 'value')} of {listed(letters)}" for size, letters in indices.items())
+
+
+def bare(message: str) -> str:
+    """A message in which math and words cannot be mistaken for each other, without its dollars."""
+    return MATH.sub(lambda m: tidy(m[1]), message)
 
 
 def tidy(latex: str) -> str:

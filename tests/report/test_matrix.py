@@ -47,6 +47,7 @@ COLUMNS = [
     (x[i] - Sum(x[k], k) / n, [i], r"x - \operatorname{mean}(x)"),
     (A[i, j] - Sum(A[k, j], k) / n, [i, j], r"A - \operatorname{colmean}(A)"),
     (Sum(x[i], k), [i], "n x"),
+    (Sum(mul(Indicator(i, "=", k), x[i], y[k]), k), [i], r"x \odot y"),
     (1 / n, [i], r"\frac{1}{n} \mathbf{1}"),
     (S.Zero, [i, j], "0"),
     (sqrt(Sum(x[i] ** 2, i)), [], r"\|x\|"),

@@ -11,7 +11,7 @@ from symbp.explain.repair import diagnose, repairer
 from symbp.explain.repair.retyping import respelt, retyped
 from symbp.explain.repair.trees import power, weight
 from symbp.kernel import Proof
-from symbp.network import Cases, Claim, D, Index, Indicator, Network, Size, Sum, relu
+from symbp.network import Cases, Claim, D, Index, Indicator, Network, Size, Sum, relu, tanh
 from symbp.network.expressions import add
 from symbp.network.expressions import multiply as mul
 from symbp.networks import load
@@ -79,6 +79,8 @@ def watermelon_cases():
         (e, mul(minus(1, power(b, 2)), back), "symbol", "$1 - b_{h}^{2}$ should be", None),
         (D(E, s.theta[j]), Sum(g, j), "extra sum", "no sum over $j$", "g_{j}"),
         (f.prime(u), minus(f(u), minus(1, f(u))), "operator", "should multiply", "f(u) (1 - f(u))"),
+        (f(mul(MINUS, u)), mul(MINUS, f(u)), "missing term", "the term $1$", "1 - f(u)"),
+        (tanh(u), minus(mul(S(2), f(u)), ONE), "factor", "$u$ should be $2 u$", None),
         (D(E, out), add(minus(out, y), s.theta[j]), "extra term", r"$\theta_{j}$ does not belong", None),
         (
             D(E, w),
@@ -240,6 +242,8 @@ def test_a_repair_is_typed_into_the_authors_own_text(written, before, after, typ
 def test_a_repair_is_spelt_as_its_author_spells():
     ours = r"\left( \frac{\partial L}{\partial S} \right)^\top Q \odot A"
     assert respelt(ours, r"dK = Q \, dS^T \circ A") == r"dS^T Q \circ A"
+    assert respelt(r"\sum_{j=1}^{n_{j}} a_j", "b = a_j") == r"\sum_j a_j"
+    assert respelt(r"\sum_{j=1}^{m} a_j", "b = a_j") == r"\sum_{j=1}^{m} a_j"
     assert respelt(ours, r"\frac{\partial L}{\partial K} = Q^\top") == ours
 
 

@@ -13,7 +13,7 @@ from symbp.render.report import Terminal, text_report
 from symbp.render.report_github import github_report
 from symbp.render.report_json import json_report
 from symbp.render.report_window import width, window
-from symbp.results import FileReport, Slip, Status, exit_status
+from symbp.results import FileReport, Slip, Status, Witness, exit_status
 
 
 def marked(text, mark):
@@ -30,7 +30,7 @@ def test_a_mistake_reads_like_a_compilers(story):
         "    = should be: a - y",
         "    = note: row 3 undoes this error, so the end result is right",
         "    = counterexample: the left side is 0.25 and the right side is -0.25 at",
-        "        n = 2, i = 1, x_1 = 1/2, w_1 = -3",
+        "        n = 2, entry (1), x_1 = 1/2, w_1 = -3",
     ]
 
 
@@ -194,3 +194,10 @@ def test_a_report_pickles(story):
 def test_the_marks_narrow_to_what_the_repair_changes(notes, right, suggestion, part):
     page = notes(f"$P = {right}$")
     assert marked(str(page.report(page.step("P", right, "refuted", suggestion=suggestion))), "~") == part
+
+
+def test_a_counterexample_keeps_to_the_authors_names(notes):
+    page = notes(r"For $n_1$ and $\tau$: $P_j = Q_j$")
+    witness = Witness("1", "2", {"n_1": 3, "tau": 1, "n_7": 2, "n_j": 2, "n_k": 2}, {"j": 2})
+    text = str(page.report(page.step("P_j", "Q_j", "refuted", counterexample=witness)))
+    assert r"  n_1 = 3, \tau = 1, 2 values of j and k, j = 2" in text and "n_7" not in text

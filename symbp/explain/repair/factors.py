@@ -14,7 +14,7 @@ from sympy import Add, Expr, Mul, Pow, Rational, S
 
 from symbp.explain.repair.editor import Editor
 from symbp.explain.repair.probes import Probes, close
-from symbp.explain.repair.trees import Edit, Site, negated, power, times, unsigned
+from symbp.explain.repair.trees import Edit, Site, flattened, is_negative, negated, power, times, unsigned
 from symbp.network import Apply, Derivative, Sum
 from symbp.network.expressions import add, free_indices, multiply
 
@@ -65,6 +65,10 @@ class Fitter:
 
     def edits(self) -> Iterator[Edit]:
         """With one name, then with more. At each length: a factor lost, a factor mistaken, a term lost."""
+        if (number := _as_number(self.needed(self.sites[0], S.One, self.sites[0].node))) is not None:
+            right = self.sites[0].node
+            terms = (number, right) if is_negative(right) else (right, number)
+            yield Edit("missing term", "the term {0} is missing", (number,), flattened(add(*terms)))
         for length in (1, 2, 3):
             yield from self.lost_factors(length)
             yield from self.within_sums() if length == 1 else ()
@@ -132,6 +136,7 @@ class Fitter:
         scope = self.sites[0].scope
         free = {r.index.name for r in scope}
         own = [s.node for s in self.sites if not s.node.is_number and not isinstance(s.node, Mul)]
+        own = [expr for expr in own if not expr.has(Sum)]
         own += [add(S.One, negated(expr)) for expr in own if isinstance(expr, Apply)]
         own = [expr for expr in own if all(index.name in free for index in free_indices(expr))]
         sizes = [*self.vocabulary.sizes, *(power(size, S.Half) for size in self.vocabulary.sizes)]

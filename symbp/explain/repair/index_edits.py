@@ -71,6 +71,15 @@ def other_indices(editor: Editor, site: Site) -> Iterator[Edit]:
                 yield from editor.change(site, _with_index(entry, n, option), "index", words)
 
 
+def flipped_offsets(editor: Editor, site: Site) -> Iterator[Edit]:
+    """A convolution's kernel is turned round along all its axes at once."""
+    free = {r.index.name for r in editor.sites[0].scope}
+    flips = {i: -i for i in free_indices(*(i for i in site.node.indices if i.args)) if i.name not in free}
+    if len(flips) > 1:
+        words = f"the offsets have the wrong sign: {SHOULD_BE}"
+        yield from editor.change(site, substitute(site.node, flips), "index", words)
+
+
 def _computed_indices(editor: Editor, entry: Entry, position: int, site: Site) -> Iterator[Expr]:
     """The arithmetic of the definitions, such as a stride, put into this index."""
     index = entry.indices[position]

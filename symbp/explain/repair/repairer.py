@@ -19,7 +19,7 @@ from symbp.explain.repair.paths import forgotten_paths
 from symbp.explain.repair.probes import Probes, Spent, close
 from symbp.explain.repair.trees import Edit, differing, flattened, is_name, scaled, times, weight
 from symbp.kernel import Proof
-from symbp.network import Apply, Claim, Derivative, Each, Indicator, Network
+from symbp.network import Apply, Cases, Claim, Derivative, Each, Indicator, Network
 from symbp.network.expressions import add, free_indices, multiply, nodes
 from symbp.verdicts import decide
 
@@ -54,8 +54,8 @@ class Repairer:
                 yield from (edit for edit in sign_edits(self.editor) if self.probes.agree(edit.result))
                 yield Edit("other", "the left side is {0}", (S.Zero,), S.Zero)
             if self.probes.tell_apart and self.claim.right != 0:
-                yield from islice(self.sifted(), MOST_PROOFS)
-        yield from self.afresh()
+                yield from islice((e for e in self.sifted() if not self.is_circular(e.result)), MOST_PROOFS)
+        yield from (edit for edit in self.afresh() if not self.is_circular(edit.result))
 
     def sifted(self) -> Iterator[Edit]:
         network, claim, probes = self.network, self.claim, self.probes
@@ -70,7 +70,7 @@ class Repairer:
         )
         seen, near = {claim.left, claim.right}, []
         for edit in chain.from_iterable(islice(stage, budget) for stage in stages):
-            if edit.result in seen or self.is_circular(edit.result):
+            if edit.result in seen:
                 continue
             seen.add(edit.result)
             if (value := probes.first(edit.result)) is None:
@@ -88,6 +88,8 @@ class Repairer:
 
     def afresh(self) -> Iterator[Edit]:
         network, claim = self.network, self.claim
+        if not is_name(claim.left) and claim.right.has(Derivative):
+            return  # between two rows of a chain rule, a formula written out in full is no repair
         whole = short_form(network, claim, claim.left)
         # In the middle of a chain the left side is itself a formula, and no repair should be longer.
         longest = 1.25 * min(
@@ -97,13 +99,10 @@ class Repairer:
             rest = short_form(network, claim, add(claim.left, scaled(claim.right, S.NegativeOne)))
             result = with_term(network, claim, rest)
             # A term that only cancels what the author wrote would make a longer side than a fresh one.
-            if max(weight(result), weight(rest)) <= longest and not self.is_circular(result):
+            if max(weight(result), weight(rest)) <= longest:
                 yield Edit("missing term", "the term {0} is missing", (rest,), result)
         evaluates = claim.left.has(Derivative) and not claim.right.has(Derivative)
-        opaque = any(
-            isinstance(n, Apply) and n.slots and n.has(Each) for n in nodes(whole)
-        )  # nobody's notation
-        if whole != claim.left and not opaque and (evaluates or weight(whole) <= longest):
+        if whole != claim.left and _is_readable(whole) and (evaluates or weight(whole) <= longest):
             yield self.compared(flattened(whole))
 
     def compared(self, whole: Expr) -> Edit:
@@ -119,9 +118,10 @@ class Repairer:
         return replace(plain, result=whole)
 
     def is_circular(self, result: Expr) -> bool:
-        """A right side that names the left one may be true, but is no help."""
+        """A right side that names or copies the left one may be true, but is no help."""
         left = self.claim.left
-        return is_name(left) and result.has(left) and not self.claim.right.has(left)
+        named = is_name(left) and result.has(left) and not self.claim.right.has(left)
+        return named or flattened(result) == flattened(left)
 
     def unexplained(self) -> Edit:
         left, right = self.claim.left, self.claim.right
@@ -164,3 +164,9 @@ class Repairer:
 def _rescaled(expr: Expr, factor: Expr) -> Edit:
     words = "the sign is wrong" if factor == -1 else "a factor {0} is missing"
     return Edit("factor", words, (factor,), scaled(expr, factor))
+
+
+def _is_readable(expr: Expr) -> bool:
+    """Nobody writes the slots of an abstract loss, or cases within cases."""
+    slots = any(isinstance(node, Apply) and node.slots and node.has(Each) for node in nodes(expr))
+    return not slots and sum(isinstance(node, Cases) for node in nodes(expr)) < 2

@@ -17,9 +17,11 @@ _GRADIENT = re.compile(
     r"(\\left\( ?)?\\frac\{\\partial [^{}]+(?:\{[^{}]*\})?\}"
     r"\{\\partial ((?:[^{}]|\{[^{}]*\})+)\}(?(1) ?\\right\))"
 )
+_SUM = re.compile(r"\\sum_\{(\w)=1\}\^\{((?:[^{}]|\{[^{}]*\})*)\}")
+_LIMITED = re.compile(r"\\sum_\{[^{}]*=")
 _POWER = re.compile(r"\^\{?(\d+(?:/\d+)?)")
 _NEGATIVE_POWER = re.compile(r"\^\{ ?- ?(?:[\d./]+|\\[dt]?frac\{?\d\}?\{?\d\}?) ?\}")
-_MOST_GUESSES, _LONGEST = 4, 600
+_MOST_GUESSES, _LONGEST = 6, 600
 
 
 @dataclass(frozen=True)
@@ -37,18 +39,27 @@ class _Splice:
 
 
 def respelt(latex: str, model: str) -> str:
-    """`latex` with the transposes, entrywise products and gradients written as they are in `model`."""
+    """`latex` with the transposes, entrywise products, gradients and sums written as they are in `model`."""
     if re.search(r"\^\{?T", model) and r"\top" not in model and r"\sum" not in model:
         latex = latex.replace(r"\top", "T")
     if r"\circ" in model and r"\odot" not in model:
         latex = latex.replace(r"\odot", r"\circ")
     if re.search(r"(?<![\\A-Za-z])d ?[A-Za-z\\]", model) and r"\partial" not in model:
         latex = _GRADIENT.sub(r"d\2", latex)
-    return latex
+
+    def limits(match: re.Match[str]) -> str:
+        """A sum loses its limits if the author's have none, or if its size has only a made-up name."""
+        made_up = match[2].startswith("n_") and re.sub("[{}]", "", match[2]) not in re.sub("[{}]", "", model)
+        return (
+            rf"\sum_{match[1]}" if made_up or (r"\sum" in model and not _LIMITED.search(model)) else match[0]
+        )
+
+    return _SUM.sub(limits, latex)
 
 
 def retyped(written: str, before: str, after: str) -> Iterator[str]:
     """`written`, changed as `before` was to become `after`; the likeliest guess first."""
+    written = re.sub(r"\\frac ?(\w) ?(\w)", r"\\frac{\1}{\2}", written)
     theirs, old, new = map(_tokens, (written, before, after))
     if max(map(len, (theirs, old, new))) > _LONGEST:
         return
@@ -103,7 +114,7 @@ def _texts(tokens: Sequence[_Token]) -> list[str]:
 
 
 def _splices(theirs: list[_Token], old: list[str], i: int, j: int, text: str) -> list[_Splice]:
-    """The two places in the author's text that look most like `old[i:j]` and its surroundings."""
+    """The places in the author's text that look most like `old[i:j]` and its surroundings."""
     texts, length = _texts(theirs), j - i
     places = [n for n in range(1, len(texts) - length) if texts[n : n + length] == old[i:j]]
     places.sort(
@@ -111,7 +122,10 @@ def _splices(theirs: list[_Token], old: list[str], i: int, j: int, text: str) ->
     )
     text = text.strip() if length else f" {text}" if j == len(old) - 1 and text[:1] not in ")}" else text
     # What is deleted takes the dot after it along.
-    ends = [theirs[n + length - 1].end if text and length else theirs[n + length].start for n in places[:2]]
+    ends = [
+        theirs[n + length - 1].end if text and length else theirs[n + length].start
+        for n in places[:_MOST_GUESSES]
+    ]
     return [_Splice(theirs[n].start, end, text) for n, end in zip(places, ends, strict=False)]
 
 

@@ -63,6 +63,12 @@ def other_numbers(editor: Editor, site: Site) -> Iterator[Edit]:
             yield from editor.change(site, number, "symbol")
 
 
+def scaled_arguments(editor: Editor, site: Site) -> Iterator[Edit]:
+    if site.parent is not None and isinstance(site.parent.node, Apply | Application):
+        for number in (S(2), S.Half):
+            yield from editor.change(site, scaled(site.node, number), "factor", f"the argument {SHOULD_BE}")
+
+
 def other_functions(editor: Editor, site: Site) -> Iterator[Edit]:
     node = site.node
     if not isinstance(node, Apply | Application) or node.has(Each):

@@ -276,6 +276,10 @@ class Raiser:
         if r.lo == r.hi:
             return self.factors(substitute(expr.body, {r.index: r.lo}))
         parts = self.factors(expr.body)
+        for delta in filter(is_delta, parts):
+            other = [i for i in delta.args[::2] if i.name != r.index.name]
+            if len(other) == 1 and (other[0].lo, other[0].hi) == (r.lo, r.hi):  # diag(u) v is u ⊙ v
+                return [substitute(f, {r.index: other[0]}) for f in parts if f is not delta] or [S.One]
         inside = [f for f in parts if uses(f, r)]
         outside = [f for f in parts if not uses(f, r)]
         if not inside and not free_indices(r.lo, r.hi):
