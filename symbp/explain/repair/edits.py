@@ -36,6 +36,7 @@ _FAMILIES: tuple[_Family, ...] = (
     (Expr, symbol_edits.other_functions),
     (Indicator, symbol_edits.other_indicators),
     (Cases, symbol_edits.swapped_cases),
+    (Expr, sum_edits.hidden_sums),
     (Entry, symbol_edits.other_symbols),
     (Entry, index_edits.traded_indices),
     (Entry, symbol_edits.exchanged),
@@ -43,7 +44,6 @@ _FAMILIES: tuple[_Family, ...] = (
     (Add, symbol_edits.terms_regrouped),
     (Mul, symbol_edits.factors_regrouped),
     (Rational, symbol_edits.other_numbers),
-    (Expr, sum_edits.hidden_sums),
 )
 
 

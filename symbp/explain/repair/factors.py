@@ -77,7 +77,8 @@ class Fitter:
 
     def lost_factors(self, length: int) -> Iterator[Edit]:
         for site in self.terms:
-            cancelling = {_inverse(factor) for factor in Mul.make_args(site.node)}
+            around = (s.node for s in self.sites if s.under(Mul) and s.parent is self.sites[0])
+            cancelling = set(map(_inverse, [*Mul.make_args(site.node), *around]))
             for found in self.matches(self.needed(site, site.node), length):
                 if cancelling.isdisjoint(found):
                     yield self.scaling(site, found)

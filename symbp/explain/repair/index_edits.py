@@ -22,7 +22,7 @@ def swapped_indices(editor: Editor, site: Site) -> Iterator[Edit]:
     entry = site.node
     for m, n in combinations(range(len(entry.indices)), 2):
         new = _with_index(_with_index(entry, m, entry.indices[n]), n, entry.indices[m])
-        if editor.matrix:
+        if editor.matrix and not editor.vocabulary.is_label(entry, m):
             missing = _transposes(editor, site.put(new)) > _transposes(editor, editor.claim.right)
             words = "{0} lacks a transpose" if missing else "{0} should not be transposed"
             yield from editor.change(site, new, "transpose", words)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from random import Random
 
 from sympy import Basic, Expr, S
@@ -14,6 +15,7 @@ from symbp.errors import SymbpError
 from symbp.explain.repair.trees import weight
 from symbp.network import Claim, Index, Network, Size
 from symbp.network.expressions import nodes
+from symbp.network.graph import Graph
 
 _KEPT, _TRIED = 5, 40
 _MOST_NODES = 500_000  # of all the candidates that one claim may have evaluated
@@ -110,6 +112,14 @@ def sizes_in(network: Network, claim: Claim) -> list[Size]:
     return list(dict.fromkeys(node for node in found if isinstance(node, Size)))
 
 
+@lru_cache(maxsize=2 * _TRIED)
+def _point(
+    network: Network, graph: Graph, assumed: object, sizes: tuple[tuple[str, int], ...], seed: int
+) -> Point:
+    """The mistakes of one network share their points, for as long as its graph and assumptions stay."""
+    return Point(network, dict(sizes), seed)
+
+
 def _candidates(network: Network, claim: Claim) -> Iterator[Probe]:
     """Small points with sizes that mostly differ, at indices that meet the claim's conditions."""
     names = sorted(size.name for size in sizes_in(network, claim))
@@ -117,7 +127,8 @@ def _candidates(network: Network, claim: Claim) -> Iterator[Probe]:
     for seed in range(_TRIED):
         lengths = [2, 3, 4] if seed < _TRIED // 2 else [1, 2, 3, 5]
         lengths *= len(names) // len(lengths) + 1
-        point = Point(network, dict(zip(names, random.sample(lengths, len(names)), strict=True)), seed)
+        sizes = tuple(zip(names, Random(seed).sample(lengths, len(names)), strict=True))
+        point = _point(network, network.graph, tuple(network.assumptions), sizes, seed)
         for _ in range(8):
             probe = Probe(point, {})
             for r in ranges:

@@ -81,10 +81,9 @@ class Repairer:
             else:
                 near += [(edit, f) for f in _SECOND_FACTORS if close(value * float(f), probes.targets[0])]
         # Two faults at once: an edit that leaves only a sign or a factor 2 wrong, or two of the plainest.
+        pairs = islice(paired_edits(editor), budget * is_name(claim.left))
         seconds = (edit.then(_rescaled(edit.result, factor)) for edit, factor in near)
-        yield from (
-            edit for edit in chain(seconds, islice(paired_edits(editor), budget)) if probes.agree(edit.result)
-        )
+        yield from (edit for edit in chain(seconds, pairs) if probes.agree(edit.result))
 
     def afresh(self) -> Iterator[Edit]:
         network, claim = self.network, self.claim

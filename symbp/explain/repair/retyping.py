@@ -95,6 +95,9 @@ def _tidied(latex: str) -> str:
         )
 
     latex = re.sub(r"((?:\\[A-Za-z]+|(?<=[_^}\]])) ?)?\{(\w|\\[A-Za-z]+) ?\}", bare, latex)
+    latex = re.sub(
+        r"(?<=[\w)])( ?)([-+]) ?(?=[\w\\])", r"\1\2\1", latex
+    )  # as much space after a sign as before
     return re.sub(r"(?<!\\) (?=[_^})])", "", " ".join(latex.split()))
 
 
