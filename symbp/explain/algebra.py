@@ -7,7 +7,7 @@ height of its sum, so that sums which differ only in that letter are the same ba
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cmp_to_key, lru_cache
 
 from sympy import Add, Basic, Expr, Mul, Pow, Rational, S, Symbol, Tuple
@@ -75,6 +75,15 @@ def product(monomial: Monomial, c: Rational = S.One) -> Expr:
 
 def expression(terms: Terms) -> Expr:
     return Add(*sorted((product(m, c) for m, c in terms.items()), key=canonical), evaluate=False)
+
+
+def rewritten(expr: Basic, change: Callable[[Expr], Expr]) -> Expr:
+    """`expr` with `change` applied to each node, children first. Indices are left alone."""
+    if expr.args and not isinstance(expr, Entry):
+        args = [rewritten(arg, change) for arg in expr.args]
+        if any(new is not old for new, old in zip(args, expr.args, strict=True)):
+            expr = rebuild(expr, args)
+    return change(expr)
 
 
 @lru_cache(maxsize=16384)

@@ -7,14 +7,13 @@ from collections.abc import Iterator
 from sympy import Expr, S
 
 from symbp.errors import DefinitionError, UnprovedError
-from symbp.explain.algebra import cost
+from symbp.explain.algebra import cost, rewritten
 from symbp.explain.formulas import BackwardPass, Formula
 from symbp.explain.notation import stem_and_scripts, symbols_in_use, template
-from symbp.explain.proving import proof_of
+from symbp.explain.proving import proof_of, unproved
 from symbp.explain.shortening import Shortener, denominators
-from symbp.explain.slopes import rewritten
 from symbp.explain.staging import is_black_box, staged, stepping_part
-from symbp.explain.sweep import Sweep, forward_algebra
+from symbp.explain.sweep import Sweep, forward_algebra, is_error_term
 from symbp.explain.wording import written
 from symbp.network import Cases, Claim, Derivative, Entry, Index, Network, Partial, Range, Sum
 from symbp.network.expressions import entries, free_indices, multiply, nodes, substitute
@@ -25,7 +24,7 @@ MAX_MERGED_COST = 24  # about one line; a derivative keeps its name rather than 
 def backward_pass(network: Network) -> BackwardPass:
     """The error terms and then the gradients, each proved.
 
-    Gradients are for the parameters, and also for the inputs if the loss is abstract or nothing is a parameter.
+    Gradients are for the parameters; and for the inputs, if the loss is abstract or there is no parameter.
     """
     if network.loss_name is None:
         raise DefinitionError(f"{network.name} has no loss, so it has no backward pass")
@@ -47,7 +46,7 @@ def _wanted(network: Network, loss: str) -> list[str]:
 
 
 def on_the_way(network: Network, loss: str, wanted: list[str]) -> list[str]:
-    """The defined quantities between the wanted ones and the loss, last first, each recurrence in one block."""
+    """What lies between the wanted quantities and the loss, last first, each recurrence in one block."""
     graph = network.graph
     between = graph.ancestors(loss)
     names = [n for n in graph.order if n in between and not graph.ancestors(n).isdisjoint(wanted)]
@@ -67,7 +66,7 @@ def _derivatives_in(expr: Expr) -> list[Partial]:
 
 
 class _Pass:
-    """If `plain`, every derivative keeps its name, so that each formula can fall back on the bare chain rule."""
+    """If `plain`, every derivative keeps its name, so that a formula can fall back on the bare chain rule."""
 
     def __init__(self, network: Network, loss: str, plain: bool) -> None:
         self.forward, self.plain = network, plain
@@ -219,7 +218,7 @@ class _Prover:
                     self.terms.append(helper)
                     self.ready.add(helper.left.name)
                 return Formula(left, candidate, ranges, proof, loop)
-        raise UnprovedError(f"the kernel could not prove {left} = {short}, so there is no backward pass")
+        raise unproved(self.network, Claim(left, short, ranges))
 
     def _stated(self, left: Expr, short: Expr, ranges: tuple[Range, ...]) -> Iterator[Expr]:
         """What the network's claims say of `left`, if that runs and is about as short as the derived form."""
@@ -248,7 +247,7 @@ class _Prover:
         """The network's shared sums that `expr` reads, such as FlashAttention's row sum."""
         for name in _names(expr):
             quantity = self.network.quantities[name]
-            if name not in self.ready and not quantity.body.has(Derivative):
+            if name not in self.ready and not is_error_term(quantity):
                 yield from self._helpers(quantity.body)
                 if proof := proof_of(self.network, quantity.entry, quantity.body, quantity.ranges):
                     yield Formula(quantity.entry, quantity.body, quantity.ranges, proof)

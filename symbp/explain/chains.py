@@ -7,10 +7,9 @@ from dataclasses import dataclass
 
 from sympy import Expr
 
-from symbp.errors import UnprovedError
-from symbp.explain.proving import proof_of
+from symbp.explain.proving import proof_of, unproved
 from symbp.kernel import Proof
-from symbp.network import Network, Range
+from symbp.network import Claim, Network, Range
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ def proved(network: Network, chain: Chain) -> Chain | None:
 
 def required(network: Network, chain: Chain) -> Chain:
     if (result := proved(network, chain)) is None:
-        raise UnprovedError(f"the kernel could not prove {chain.sides[0]} = {chain.sides[-1]}")
+        raise unproved(network, Claim(chain.sides[0], chain.sides[-1], chain.ranges, chain.conditions))
     return result
 
 

@@ -8,9 +8,9 @@ from sympy import Expr
 
 from symbp import derivatives
 from symbp.errors import DefinitionError
-from symbp.explain.algebra import cost
+from symbp.explain.algebra import cost, rewritten
 from symbp.explain.proving import holds
-from symbp.explain.slopes import Slopes, rewritten
+from symbp.explain.slopes import Slopes
 from symbp.explain.staging import is_black_box
 from symbp.explain.sweep import Sweep, forward_algebra, named_sigmoids
 from symbp.explain.wording import written
@@ -23,7 +23,7 @@ MAX_COST = 60  # past a few lines, a derivative says more than its value
 def closed_form(network: Network, expr: Expr, ranges: Iterable[Range] = ()) -> Expr:
     """A short expression that is proved equal to `expr`, with no derivative where that is possible.
 
-    An error term is replaced by its value, in the terms after it. If nothing better is proved, this is `expr`.
+    An error term is replaced by its value, in the terms after it. With nothing proved, this is `expr`.
     """
     ranges = tuple(Claim(expr, expr, tuple(ranges)).all_ranges())
     try:
@@ -87,7 +87,7 @@ class ClosedForms:
         return self._sweeps[loss]
 
     def _of_loss(self, loss: str, name: str) -> Expr:
-        """∂loss/∂name, in the derivatives that have names, that recur, or that an abstract loss hands down."""
+        """∂loss/∂name, in the derivatives that have names, that recur, or that are handed down."""
         if (loss, name) not in self._values:
             sweep = self._sweep(loss)
             self._teach_neighbours(sweep, name)

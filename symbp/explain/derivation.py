@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 
 from sympy import Expr, S, Symbol
 
+from symbp.explain.algebra import rewritten
 from symbp.explain.chains import Chain, required, those_proved
 from symbp.explain.formulas import BackwardPass
 from symbp.explain.notation import symbols_in_use, template
-from symbp.explain.slopes import rewritten
 from symbp.explain.staging import is_black_box, unused_name
 from symbp.explain.steps import Step, Teacher
+from symbp.explain.sweep import is_error_term
 from symbp.explain.wording import cases_of, written
 from symbp.network import Apply, Function, Network, Partial, Quantity
 from symbp.network.expressions import entries, multiply, nodes, substitute
@@ -100,7 +101,7 @@ def _learning_rate(network: Network) -> Quantity:
     for rate in network.with_role("constant"):
         if template(rate) in (r"\eta", r"\eta_{0}"):
             users = [q for q in network.with_role("defined") if rate.entry in entries(q.body)]
-            if all(q.body.has(Partial) for q in users):
+            if all(map(is_error_term, users)):
                 return rate
     tex = r"\eta_{0}" if r"\eta" in symbols_in_use(network) else r"\eta"
     network.put(rate := Quantity(unused_name(network, "eta"), (), "constant", tex=tex))

@@ -24,7 +24,7 @@ class Link:
     summed: tuple[Range, ...]
 
     @property
-    def factor(self) -> Direct:
+    def factor(self) -> Expr:
         return Direct(self.reader, self.source)
 
     def carrying(self, *factors: Expr) -> Expr:

@@ -15,8 +15,8 @@ from symbp.network import Binder, Entry, Index, Network, Quantity, Range
 from symbp.network.expressions import entries, free_indices, nodes, rebuild, substitute
 
 _GREEK_NAMES = (
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi "
-    "psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega varphi epsilon ell"
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi "
+    "chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega varphi epsilon ell"
 )
 _GREEK = dict(zip("αβγδεζηθικλμνξπρστυϕχψωΓΔΘΛΞΠΣΥΦΨΩφϵℓ", _GREEK_NAMES.split(), strict=True))
 _SYMBOLS = {
@@ -100,7 +100,7 @@ def template(quantity: Quantity) -> str:
 
 
 def told_apart(network: Network) -> Network:
-    """A copy in which names with the same default template, such as `W1` and `W_1`, are written differently."""
+    """A copy in which names with one default template, such as `W1` and `W_1`, look different."""
     result, seen = network.copy(), {quantity.tex for quantity in network.quantities.values()}
     for quantity in network.quantities.values():
         if quantity.tex is None:

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 
 from sympy import Expr
 
+from symbp.errors import UnprovedError
 from symbp.kernel import Proof
 from symbp.network import Claim, Network, Range
-from symbp.verdicts import decide
+from symbp.verdicts import Undecided, decide
 
 
 def proof_of(
@@ -16,6 +17,13 @@ def proof_of(
 ) -> Proof | None:
     verdict = decide(network, Claim(left, right, tuple(ranges), tuple(conditions)))
     return verdict if isinstance(verdict, Proof) else None
+
+
+def unproved(network: Network, claim: Claim) -> UnprovedError:
+    """The error for a formula that cannot be done without, with what stood in the way."""
+    verdict = decide(network, claim)
+    reason = verdict.reason if isinstance(verdict, Undecided) else "it fails at some point"
+    return UnprovedError(f"could not prove {claim}: {reason}")
 
 
 def holds(network: Network, left: Expr, right: Expr, ranges: Iterable[Range] = ()) -> bool:

@@ -16,7 +16,7 @@ Scope = tuple[Range, ...]
 
 @lru_cache(maxsize=4096)
 def bare(name: str) -> Index:
-    """The index of that name with no range of its own, so that SymPy too tells indices apart by name alone."""
+    """The index of that name with no range of its own, so that SymPy too goes by the name alone."""
     return Index(name, 0, 0)
 
 
@@ -63,7 +63,7 @@ def gap(condition: Indicator) -> Expr:
     return linear(condition.args[0] - condition.args[2])
 
 
-def _relation(difference: Expr, relation: str, scope: Scope) -> Indicator:
+def _relation(difference: Expr, relation: str, scope: Scope) -> Expr:
     """`difference relation 0`, solved for its innermost index where that is easy."""
     order = [r.index for r in reversed(scope) if slope(difference, r.index) in (1, -1)]
     if not order:
@@ -71,7 +71,8 @@ def _relation(difference: Expr, relation: str, scope: Scope) -> Indicator:
     c = slope(difference, order[0])
     bound = linear(order[0] - difference / c)
     if relation != ">=" and isinstance(bound, Index):
-        return Indicator(*sorted([order[0], bound], key=str)[:1], relation, max(order[0], bound, key=str))
+        first, second = sorted([order[0], bound], key=str)
+        return Indicator(first, relation, second)
     return Indicator(order[0], "<=" if relation == ">=" and c == -1 else relation, bound)
 
 

@@ -168,7 +168,7 @@ class Shortener(Algebra):
 
     def expanded(self, terms: Terms, scope: Scope) -> Terms:
         """Multiplied out, brackets with denominators first so that those cancel."""
-        done, pending = [], list(terms.items())
+        done, pending = list[Terms](), list(terms.items())
         while pending:
             monomial, c = pending.pop()
             brackets = [b for b, p in ordered(monomial) if isinstance(b, Add) and p == 1]

@@ -2,27 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
-from sympy import Add, Basic, Expr, Mul, Pow, S, exp
+from sympy import Add, Expr, Mul, Pow, S, exp
 
 from symbp.derivatives import open_call
-from symbp.explain.algebra import cost
+from symbp.explain.algebra import cost, rewritten
 from symbp.explain.shortening import Shortener
 from symbp.explain.wording import written
-from symbp.network import Apply, Entry, Indicator, Network, sigmoid
-from symbp.network.expressions import add, multiply, rebuild, substitute
+from symbp.network import Apply, Indicator, Network, sigmoid
+from symbp.network.expressions import add, multiply, substitute
 
 MAX_INLINE_COST = 9  # a longer derivative is stated once, and then written f′
-
-
-def rewritten(expr: Basic, change: Callable[[Expr], Expr]) -> Expr:
-    """`expr` with `change` applied to each node, children first. Indices are left alone."""
-    if expr.args and not isinstance(expr, Entry):
-        args = [rewritten(arg, change) for arg in expr.args]
-        if any(new is not old for new, old in zip(args, expr.args, strict=True)):
-            expr = rebuild(expr, args)
-    return change(expr)
 
 
 def with_sigmoids(expr: Expr) -> Expr:

@@ -16,7 +16,7 @@ from symbp.explain.scopes import bare
 from symbp.network import Apply, Binder, Cases, Each, Entry, Indicator, Network, Quantity, Range, Sum
 from symbp.network.expressions import entries, free_indices, multiply, nodes, rebuild, substitute
 
-MAX_ARGUMENT_COST = 5
+MAX_ARGUMENT_COST = 3
 
 
 def unused_name(network: Network, name: str) -> str:
@@ -45,7 +45,7 @@ def is_black_box(network: Network, expr: Basic | None) -> bool:
 
 
 def with_a_loss(network: Network) -> Network:
-    """A network that states no loss is a layer: its loss is any function of its output, or of all that it ends in."""
+    """A network with no loss is a layer: the loss is any function of its output, or of what it ends in."""
     graph = network.graph
     forward = [q.name for q in network.with_role("defined") if q.name not in graph.backward]
     ends = [
@@ -68,7 +68,7 @@ def staged(network: Network, loss: str) -> Network:
     The kernel proves each shortened definition equal to the one that it replaces.
     """
     result = network.copy()
-    calls = (q.body.atoms(Apply, exp, tanh) for q in network.with_role("defined"))
+    calls = (q.body.atoms(Apply, exp, tanh) for q in network.quantities.values() if q.body is not None)
     several = sum(any(call.has(Sum) for call in found) for found in calls) > 1
     for name in network.graph.order:
         quantity = network.quantities[name]
@@ -195,7 +195,7 @@ class _Stage:
         return not others or quantities[entry.name].role in ("target", "constant")
 
     def _named(self, expr: Expr, ranges: tuple[Range, ...], usual: str | None = None) -> Entry:
-        """The entry that stands for `expr`. A softmax has the same logits above and below, at other indices."""
+        """The entry that stands for `expr`. A softmax has its logits twice, at different indices."""
         needed, own = {index.name for index in free_indices(expr)}, list[Range]()
         for r in reversed(ranges):
             if r.index.name in needed:
@@ -217,12 +217,12 @@ class _Stage:
         return sum(r.index.name in {index.name for index in free_indices(*used)} for r in ranges)
 
     def _name(self, axes: int, labels: int, usual: str | None) -> tuple[str, str]:
-        """A free letter. Where there are several layers it is the same one, with the layer's mark: z¹ for h1."""
+        """A free letter. Several layers share one, each with its own mark: z¹ for h1."""
         names = [
             *self._letters(self.network, "zausv"),
             *(f"u{n}" for n in range(1, len(self.network.quantities))),
         ]
-        mark = re.search(r"\d+$|^[A-Za-z]$", self.quantity.name)
+        mark = re.search(r"\d+$|^[A-Za-z](?![A-Za-z])", self.quantity.name)
         letters = self._letters(self.original, [usual] if usual else "zausv")[:1]
         if mark and self.several and not labels and "_" not in (usual or ""):
             names[:0] = [f"{letter}_{mark[0]}" for letter in letters]

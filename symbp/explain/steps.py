@@ -15,9 +15,9 @@ from symbp.explain.links import Link, links_of
 from symbp.explain.shortening import denominators
 from symbp.explain.slopes import Slopes
 from symbp.explain.staging import is_black_box, stepping_part
-from symbp.explain.sweep import ErrorTerm, error_terms, forward_algebra, named_sigmoids
-from symbp.explain.wording import Case, cases_of, split_delta, written
-from symbp.network import Apply, Derivative, Entry, Indicator, Partial, Quantity, Range
+from symbp.explain.sweep import ErrorTerm, error_terms, forward_algebra, is_error_term, named_sigmoids
+from symbp.explain.wording import Case, cases_of, gathered, split_delta, written
+from symbp.network import Apply, Entry, Indicator, Partial, Quantity, Range
 from symbp.network.expressions import add, entries, multiply, nodes
 
 MAX_SPELLED_PATH = 5  # links; a longer path is told through its first error term
@@ -59,7 +59,7 @@ class Teacher:
     def shown(self, right: Expr, ranges: tuple[Range, ...]) -> Expr:
         """A scatter is shown as the sum that it amounts to."""
         scatters = any(self.algebra.on_indices(n) and len(n.free_symbols) > 2 for n in nodes(right))
-        return written(self.algebra, right, ranges) if scatters else right
+        return gathered(self.algebra, right, ranges) if scatters else right
 
     def is_handed_down(self, name: str) -> bool:
         term = self.terms.get(name)
@@ -73,7 +73,8 @@ class Teacher:
         variable = term.variable if term else quantity.entry
         ranges = term.quantity.ranges if term else stepping_part(quantity)[1]
         result = self._result(name, term, ranges)
-        chains, by_reader, path = [], {}, tuple[Link, ...]()
+        by_reader: dict[str, tuple[Link, Case]] = {}
+        chains, path = [], tuple[Link, ...]()
         for case in cases_of(result, ranges):
             links = links_of(self.network, self.loss.name, case.at(variable), case.inner, self.matrix) or []
             if name in self.backward.gradients and not self.matrix:
@@ -94,7 +95,7 @@ class Teacher:
             path,
             any(self._holds_others_fixed(link) for link, _ in by_reader.values()),
             tuple(filter(None, (self._factor(link, case) for link, case in by_reader.values()))),
-            tuple(q for q in named if not q.body.has(Derivative)),
+            tuple(q for q in named if not is_error_term(q)),
             term.quantity if term else None,
             those_proved(self.network, chains),
         )

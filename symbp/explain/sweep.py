@@ -8,14 +8,15 @@ from dataclasses import dataclass, replace
 from sympy import Expr, Mul, Rational, S
 
 from symbp import derivatives
-from symbp.explain.algebra import expression
+from symbp.explain.algebra import expression, rewritten
 from symbp.explain.notation import term_template
+from symbp.explain.proving import holds
 from symbp.explain.scopes import scope_of
 from symbp.explain.shortening import Shortener
-from symbp.explain.slopes import Slopes, rewritten, with_sigmoids
+from symbp.explain.slopes import Slopes, with_sigmoids
 from symbp.explain.staging import handed_whole, is_black_box, stepping_part, unused_name
 from symbp.network import Apply, Derivative, Entry, Index, Network, Partial, Quantity, Range
-from symbp.network.expressions import multiply, substitute
+from symbp.network.expressions import multiply, nodes, substitute
 
 
 @dataclass(frozen=True)
@@ -38,18 +39,29 @@ class ErrorTerm:
         return multiply(1 / self.scale, substitute(self.quantity.entry, values))
 
 
+def is_error_term(quantity: Quantity) -> bool:
+    """Whether a derivative defines it, as it does an update too."""
+    return quantity.body is not None and bool(quantity.body.has(Derivative))
+
+
 def error_terms(network: Network, loss: str) -> list[ErrorTerm]:
     """The network's own names for derivatives of the loss."""
-    found = []
-    for quantity in network.with_role("defined"):
-        factors = Mul.make_args(quantity.body)
-        rest = [factor for factor in factors if not factor.is_Rational]
-        if len(rest) == 1 and isinstance(rest[0], Partial) and rest[0].expression == Entry(loss):
-            variable = rest[0].variable
-            plain = sorted(i.name for i in variable.indices if isinstance(i, Index))
-            if plain == sorted(r.index.name for r in quantity.ranges):
-                found.append(ErrorTerm(quantity, Mul(*(f for f in factors if f.is_Rational)), variable))
-    return found
+    defined = (q for q in network.with_role("defined") if is_error_term(q))
+    return list(filter(None, (_as_error_term(network, Entry(loss), quantity) for quantity in defined)))
+
+
+def _as_error_term(network: Network, loss: Entry, quantity: Quantity) -> ErrorTerm | None:
+    own = sorted(r.index.name for r in quantity.ranges)
+    found = [node for node in nodes(quantity.body) if isinstance(node, Derivative)]
+    fitting = [d for d in found if sorted(i.name for i in d.variable.indices if isinstance(i, Index)) == own]
+    scale, rest = Mul(*Mul.make_args(quantity.body)).as_coeff_Mul()
+    if rest in fitting and rest == Partial(loss, rest.variable):
+        return ErrorTerm(quantity, scale, rest.variable)
+    # The book defines g by the chain rule, as −∂E/∂ŷ ∂ŷ/∂β.
+    for variable in [d.variable for d in fitting] if len(found) > 1 else ():
+        if holds(network, quantity.entry, multiply(scale, Partial(loss, variable)), quantity.ranges):
+            return ErrorTerm(quantity, scale, variable)
+    return None
 
 
 def forward_algebra(network: Network, names: Iterable[str], scatter: bool = False) -> Shortener:
@@ -87,7 +99,7 @@ class Sweep:
             self.terms.setdefault(term.variable.name, []).append(term)
         self.incoming: dict[str, ErrorTerm] = {}
 
-    def derivative(self, name: str) -> Partial:
+    def derivative(self, name: str) -> Expr:
         return Partial(self.loss, self.network.quantities[name].entry)
 
     def own_term(self, name: str) -> ErrorTerm | None:

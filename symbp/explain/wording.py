@@ -1,4 +1,4 @@
-"""From the algebra's terms to a formula for people: cases instead of guards, plain letters, few minus signs."""
+"""From the algebra's terms to a formula for people: cases for guards, plain letters, few minus signs."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from sympy import Add, Basic, Expr, Mul, S
 
 from symbp.explain import scopes
-from symbp.explain.algebra import Terms, canonical, expression, ordered
+from symbp.explain.algebra import Terms, canonical, expression, ordered, rewritten
 from symbp.explain.notation import plain_indices
 from symbp.explain.scopes import Scope, bare, scope_of
 from symbp.explain.shortening import Shortener
-from symbp.network import Cases, Entry, Index, Indicator, Range
-from symbp.network.expressions import free_indices, nodes, rebuild, substitute
+from symbp.network import Cases, Entry, Index, Indicator, Range, Sum
+from symbp.network.expressions import free_indices, multiply, nodes, over, rebuild, substitute
 
 
 def written(algebra: Shortener, expr: Expr, ranges: Iterable[Range], without: Expr | None = None) -> Expr:
@@ -77,7 +77,8 @@ def _without_minus(factors: list[Expr]) -> list[Expr]:
             signs = sorted(bool(Mul.make_args(term)[0].is_negative) for term in Add.make_args(factor))
             if signs == [False, True] and not any(term.is_Number for term in factor.args):
                 turned = _sorted(Add, map(_negated, factor.args))
-                return [-factors[0]][: factors[0] != -1] + [*factors[1:n], turned, *factors[n + 1 :]]
+                scale = [] if factors[0] == -1 else [-factors[0]]
+                return [*scale, *factors[1:n], turned, *factors[n + 1 :]]
     return factors
 
 
@@ -85,7 +86,68 @@ def _guarded(algebra: Shortener, factors: list[Expr]) -> Expr:
     """An entry past its last index is undefined even when multiplied by 0, so a guard becomes a case."""
     guards = [f for f in factors if algebra.on_indices(f) and f.relation in ("<=", ">=")]
     rest = _sorted(Mul, (f for f in factors if f not in guards))
-    return Cases(_sorted(Mul, guards), rest, 1, 0) if guards else rest
+    return _under(guards, rest) if guards else rest
+
+
+def _under(guards: list[Expr], value: Expr) -> Expr:
+    """`value` where the guards hold. They join those of a sum within it, so that cases never nest."""
+    factors = list(Mul.make_args(value))
+    inner = next((f for f in factors if isinstance(f, Sum) and _is_guarded(f)), None)
+    if inner is not None:
+        factors[factors.index(inner)] = inner.body
+        return Sum(_under(guards, _sorted(Mul, factors)), *inner.args[1:])
+    inner = next((f for f in factors if _is_guarded(f)), None)
+    if inner is not None:
+        factors.remove(inner)
+        guards, value = (
+            [*guards, *Mul.make_args(inner.args[0])],
+            _sorted(Mul, [*factors, *Mul.make_args(inner.args[1])]),
+        )
+    return Cases(Mul(*guards, evaluate=False), value, 1, 0)
+
+
+def _is_guarded(expr: Expr) -> bool:
+    return (
+        _is_guarded(expr.body)
+        if isinstance(expr, Sum)
+        else isinstance(expr, Cases) and expr.args[2:] == (1, 0)
+    )
+
+
+def gathered(algebra: Shortener, expr: Expr, ranges: tuple[Range, ...]) -> Expr:
+    """A convolution's scatter as a sum over the filter's taps, which is how it is taught."""
+
+    def taps_first(node: Expr) -> Expr:
+        summed, factors = _unnested(node) if isinstance(node, Sum) else ([], [])
+        weights = [
+            f
+            for f in factors
+            if isinstance(f, Entry) and algebra.network.quantities[f.name].role == "parameter"
+        ]
+        deltas = [f for f in factors if algebra.on_indices(f) and f.relation == "="]
+        strided = any(
+            abs(c) != 1
+            for d in deltas
+            for i, c in scopes.gap(d).as_coefficients_dict().items()
+            if i.has(Index)
+        )
+        if not deltas or strided or any(free_indices(r.lo, r.hi) for r in summed):
+            return node
+        summed.sort(key=lambda r: not any(scopes.mentions(weight, r.index) for weight in weights))
+        return over(Sum, multiply(*factors), summed)
+
+    return written(algebra, rewritten(expr, taps_first), ranges)
+
+
+def _unnested(expr: Expr) -> tuple[list[Range], list[Expr]]:
+    """The ranges and the factors of nested sums, whose indices all differ."""
+    if isinstance(expr, Sum):
+        summed, factors = _unnested(expr.body)
+        return [expr.range, *summed], factors
+    parts = [_unnested(factor) for factor in expr.args] if isinstance(expr, Mul) else []
+    if not parts or sum(bool(summed) for summed, _ in parts) > 1:
+        return [], [expr]
+    return [r for summed, _ in parts for r in summed], [f for _, factors in parts for f in factors]
 
 
 @dataclass(frozen=True)

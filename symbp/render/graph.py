@@ -110,11 +110,13 @@ class Drawing:
         size = f'width="{right + _MARGIN - left:.0f}" height="{bottom - top:.0f}"'
         box = f"{left:.0f} {top:.0f} {right + _MARGIN - left:.0f} {bottom - top:.0f}"
         fit = ' style="max-width:100%;height:auto"' * (right - left < 1200)
-        return f'<svg {size} viewBox="{box}"{fit} role="img"><title>{text(caption)}</title>{"".join(parts)}</svg>'
+        title = f"<title>{text(caption)}</title>"
+        return f'<svg {size} viewBox="{box}"{fit} role="img">{title}{"".join(parts)}</svg>'
 
     def _box(self, name: str, state: str) -> str:
         box = self.boxes[name]
-        frame = f'x="{box.x - box.width / 2:.0f}" y="{box.y - _HEIGHT / 2:.0f}" width="{box.width:.0f}" height="{_HEIGHT}"'
+        x, y = box.x - box.width / 2, box.y - _HEIGHT / 2
+        frame = f'x="{x:.0f}" y="{y:.0f}" width="{box.width:.0f}" height="{_HEIGHT}"'
         role = self.network.quantities[name].role
         return (
             f'<g class="{role} {state}"><rect {frame} rx="{16 if role == "defined" else 4}"/>'
@@ -137,4 +139,5 @@ def _loop(a: _Spot, b: _Spot, state: str) -> str:
     start, end, low = a.y + _HEIGHT / 2, b.y + _HEIGHT / 2, max(a.y, b.y) + _HEIGHT / 2 + 36
     x, to = a.x + 8, b.x - 8 * (a is b)
     path = f"M{x:.0f} {start:.0f}C{x:.0f} {low:.0f} {to:.0f} {low:.0f} {to:.0f} {end + 7:.0f}"
-    return f'<g class="{state}"><path class="back" d="{path}"/><path class="head" d="M{to:.0f} {end:.0f}l-4 8h8z"/></g>'
+    head = f"M{to:.0f} {end:.0f}l-4 8h8z"
+    return f'<g class="{state}"><path class="back" d="{path}"/><path class="head" d="{head}"/></g>'

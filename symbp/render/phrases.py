@@ -70,6 +70,8 @@ PHRASES = {
     "helper": ("One sum is shared, so we name it:", "有一个求和被反复用到，记为："),
     "name": ("We name the error term:", "定义误差项："),
     "chain rule": ("By the chain rule:", "由链式法则："),
+    "one entry": ("For one entry, the chain rule gives:", "对单个分量用链式法则："),
+    "all entries": ("For all the entries at once, that is:", "写成矩阵形式即："),
     "last step": ("At the last step:", "在最后一步："),
     "first step": ("At the start:", "在起点："),
     "gradients": ("Gradients", "梯度"),

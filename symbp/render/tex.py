@@ -62,7 +62,7 @@ def join_signed(terms: Iterable[str]) -> str:
     return first + "".join(f" - {term[1:]}" if term.startswith("-") else f" + {term}" for term in rest)
 
 
-def _flat(expr: Expr, kind: type) -> list[Expr]:
+def _flat(expr: Expr, kind: Any) -> list[Expr]:
     return [part for arg in expr.args for part in _flat(arg, kind)] if isinstance(expr, kind) else [expr]
 
 
@@ -184,7 +184,8 @@ class TexPrinter(LatexPrinter):
         if not isinstance(total, Add):
             return [total]
         terms = [term for arg in total.args for term in self.ordered_terms(arg)]
-        if not self.as_written and _sorted_by_sympy(total):
+        fixed = self.as_written and total.has(Entry, Apply)  # index arithmetic is always in SymPy's order
+        if not fixed and _sorted_by_sympy(total):
             terms.sort(key=lambda term: self._term_rank(term, total.args))
         return terms
 

@@ -58,7 +58,8 @@ def test_a_derived_pass_is_proved_short_and_runs_in_order(name):
         (
             "layernorm",
             r"\frac{\partial L}{\partial x_{i}} = \frac{1}{\sqrt{v + \epsilon}} \left( \delta_{i} - "
-            r"\frac{1}{n} \sum_{j=1}^{n} \delta_{j} - \frac{1}{n} \hat{x}_{i} \sum_{j=1}^{n} \delta_{j} \hat{x}_{j} \right)",
+            r"\frac{1}{n} \sum_{j=1}^{n} \delta_{j} - "
+            r"\frac{1}{n} \hat{x}_{i} \sum_{j=1}^{n} \delta_{j} \hat{x}_{j} \right)",
         ),
     ],
 )

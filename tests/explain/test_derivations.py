@@ -66,7 +66,12 @@ def test_brief_is_one_display():
 
 def test_matrix_form():
     assert r"\frac{\partial L}{\partial V} &= P^\top \, dO" in latex("attention", brief=True, matrix=True)
+    assert "For one entry, the chain rule gives" in latex("attention", matrix=True)
     assert "no natural matrix form" in latex("conv1d", matrix=True)
+
+
+def test_a_convolution_is_told_over_its_taps():
+    assert r"\sum_{k=0}^{K - 1} \begin{cases} w_{k} g_{i-k} &" in latex("conv1d", brief=True)
 
 
 def test_a_forward_pass_with_no_loss_is_a_layer():

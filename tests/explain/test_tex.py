@@ -86,5 +86,6 @@ def test_a_bound_index_gets_a_letter_of_its_own():
 
 def test_as_written_keeps_the_order():
     net = networks.load("watermelon")
+    assert tex(Entry("h", i - 1), as_written=True) == "h_{i-1}"
     product = multiply(Entry("g", j), Entry("w", i, j))
     assert (tex(product, net), tex(product, net, as_written=True)) == ("w_{ij} g_{j}", "g_{j} w_{ij}")

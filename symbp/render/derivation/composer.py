@@ -14,8 +14,10 @@ from symbp.explain.derivation import Derivation, functions_in, is_stated, spare_
 from symbp.explain.links import Link
 from symbp.explain.staging import is_black_box
 from symbp.explain.steps import Step
-from symbp.network import Apply, Derivative, Entry, Network, Quantity
+from symbp.explain.sweep import is_error_term
+from symbp.network import Apply, Direct, Entry, Network, Quantity
 from symbp.network.expressions import entries, substitute
+from symbp.network.model import Role
 from symbp.render.derivation.document import (
     Block,
     Display,
@@ -98,7 +100,7 @@ class Composer:
         for chain in chains:
             left = chain.sides[0]
             term = self.network.quantities[left.name] if isinstance(left, Entry) else None
-            meaning = [term.at(left, term.body)] if term and term.body.has(Derivative) else []
+            meaning = [term.at(left, term.body)] if term and is_error_term(term) else []
             told.append(replace(chain, sides=(left, *meaning, chain.sides[-1])))
         return self.document([self.display([*told, *updates])], fragment=True)
 
@@ -124,7 +126,7 @@ class Composer:
             for e in entries(s)
         }
         named |= {q.name for q in self.forward}
-        roles = ("size", "input", "target", "parameter", "constant")
+        roles: tuple[Role, ...] = ("size", "input", "target", "parameter", "constant")
         return [
             q for role in roles for q in self.network.with_role(role) if q.name in named or role == "size"
         ]
@@ -311,17 +313,26 @@ class Composer:
                 yield Paragraph(self.say("for", conditions=Math(self.notation.conditions(chain.conditions))))
             elif step.chains[1:]:
                 yield Paragraph(self.say("first step" if n else "last step"))
-            elif factors or step.helpers:
-                yield Paragraph(self.say("chain rule"))
-            yield Display((self.notation.equation(chain, conditions=False),))
+            yield from self._chain(chain, announce=bool(factors or step.helpers) and not step.chains[1:])
         used = {
             a: None for c in step.chains for p in c.proofs for a in p.assumptions if a.property != "positive"
         }
         if used and self.network.quantities[step.variable.name].body is not None:
             yield Paragraph(self.say("uses", fact=self.listed(map(self.notation.fact, used))))
 
+    def _chain(self, chain: Chain, announce: bool) -> Iterator[Block]:
+        """Where a local derivative has three axes or four, the chain rule is told for one entry."""
+        raised = self.notation.raised(chain) if self.matrix else None
+        rule = [side for side in chain.sides if side.has(Direct)]
+        if raised and rule and not self._is_jacobian(replace(chain, sides=(chain.sides[0], rule[-1]))):
+            yield from (Paragraph(self.say("one entry")), Display((self.notation.by_entries(chain),)))
+            yield from (Paragraph(self.say("all entries")), Display((Equation((raised[0], raised[-1])),)))
+        else:
+            yield from [Paragraph(self.say("chain rule"))] * announce
+            yield Display((self.notation.equation(chain, conditions=False),))
+
     def _is_jacobian(self, chain: Chain) -> bool:
-        """Whether a local derivative can be told in matrices; in a convolution, nothing is."""
+        """Whether a local derivative can be told in matrices."""
         return self.notation.raised(chain) is not None
 
     def _summary(self, derivation: Derivation) -> Iterator[Block]:

@@ -11,7 +11,8 @@ _STYLE = f"""
 :root {{ color-scheme: light dark; --ink: #1c2128; --paper: #fff; --faint: #8b949e; --mark: #c2410c;
   --box: #f3f5f7; --weight: #e0ecff; }}
 @media (prefers-color-scheme: dark) {{
-  :root {{ --ink: #e6edf3; --paper: #0d1117; --faint: #6e7681; --mark: #fb923c; --box: #1b222b; --weight: #17304f; }}
+  :root {{ --ink: #e6edf3; --paper: #0d1117; --faint: #6e7681; --mark: #fb923c;
+    --box: #1b222b; --weight: #17304f; }}
 }}
 body {{ max-width: 52rem; margin: 2rem auto; padding: 0 1rem; color: var(--ink); background: var(--paper);
   font: 17px/1.6 system-ui, sans-serif; overflow-wrap: anywhere; }}

@@ -10,6 +10,7 @@ from symbp.render.derivation.document import Display, Equation
 
 LINE = 64  # in letters of average width; a line of the article is about 72
 _TOKEN = re.compile(r"\\(?:begin|end)\{\w+\}|\\(?:left|right)(?:\\.|.)|\\[A-Za-z]+|\\.|\S")
+_BIG = (r"\sum", r"\prod")
 _WIDTHS = {
     **dict.fromkeys(("+", "-", "=", "<", ">", r"\odot", r"\leq", r"\geq", r"\neq", r"\to", r"\in"), 2.2),
     **dict.fromkeys(("(", ")", "[", "]", ",", "|", "'", r"\,", "\\ "), 0.7),
@@ -37,7 +38,7 @@ def _row(tokens: list[str]) -> float:
 
 
 def _scripted(tokens: list[str]) -> float:
-    limits = tokens[-1] in (r"\sum", r"\prod")
+    limits = tokens[-1] in _BIG
     base, scripts = _item(tokens), 0.0
     while len(tokens) > 1 and tokens[-1] in ("^", "_"):
         tokens.pop()
@@ -68,15 +69,20 @@ class _Break:
 
 
 def _breaks(tex: str) -> Iterator[_Break]:
-    braces = brackets = 0
+    braces, brackets, previous = 0, 0, ""
     for match in _TOKEN.finditer(tex):
         token, spaced = match[0], tex[match.start() - 1 : match.start()] == " "
         before = tex[: match.start()].rstrip()
         if not braces and spaced:
             if token in ("+", "-") and not re.search(r"[(\[]$", before):
                 yield _Break(match.start(), brackets, True)
-            elif not brackets and token in (r"\frac", r"\sum", r"\left(", "(") and before[-1:] in ("}", ")"):
+            elif (
+                token in (r"\frac", r"\sum", r"\left(", "(")
+                and before[-1:] in ("}", ")")
+                and previous not in _BIG
+            ):
                 yield _Break(match.start(), brackets, False)
+        previous = previous if braces or token in "^_{" else token
         braces += token == "{" or token.startswith(r"\begin")
         braces -= token == "}" or token.startswith(r"\end")
         if not braces:
@@ -95,7 +101,7 @@ def broken(tex: str, room: float) -> list[str]:
         if not fitting:
             break
         full = [b for b in fitting if width(tex[start : b.position]) > room / 4] or fitting
-        end = min(full, key=lambda b: (not b.in_sum, b.brackets, -b.position)).position
+        end = min(full, key=lambda b: (b.brackets + 0.9 * (not b.in_sum), -b.position)).position
         lines.append(tex[start:end].strip())
         start = end
     first, *rest = map(_self_contained, [*lines, tex[start:]])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 
 from sympy import Expr
@@ -47,8 +48,9 @@ class Notation:
         axes = quantity.ranges[quantity.labels :]
         if quantity.role == "size" or any(r.lo != 1 for r in axes) or not (axes or self.matrix):
             return None
+        show = self.printer.factor if axes[1:] else self.printer.show
         row = ["1"] if self.matrix and self.rows and len(axes) == 1 else []
-        lengths = r" \times ".join(row + [self.printer.show(r.hi) for r in axes])
+        lengths = r" \times ".join(row + [show(r.hi) for r in axes])
         return rf"{self.whole(quantity.name)} \in \mathbb{{R}}" + (f"^{{{lengths}}}" if axes else "")
 
     def declared(self, quantity: Quantity) -> tuple[str, list[str]]:
@@ -79,9 +81,12 @@ class Notation:
         sides = [matrix_tex(self.network, side, axes, self.rows) for side in chain.sides]
         return None if None in (sides[0], sides[-1]) else [side for side in sides if side is not None]
 
-    def equation(self, chain: Chain, conditions: bool = True) -> Equation:
+    def by_entries(self, chain: Chain) -> Equation:
         taken = [index.name for index in free_indices(*chain.sides)]
-        sides = (self.matrix and self.raised(chain)) or [self.printer.formula(s, taken) for s in chain.sides]
+        return Equation(tuple(_without_repeats([self.printer.formula(side, taken) for side in chain.sides])))
+
+    def equation(self, chain: Chain, conditions: bool = True) -> Equation:
+        sides = (self.matrix and self.raised(chain)) or self.by_entries(chain).sides
         remark = f"({self.conditions(chain.conditions)})" if conditions and chain.conditions else ""
         return Equation(tuple(_without_repeats(sides)), remark)
 
@@ -90,6 +95,8 @@ class Notation:
         body, ranges = stepping_part(quantity)
         starts = cases_of(quantity.body, quantity.ranges)[:1] if ranges != quantity.ranges else []
         first = [self.equation(Chain((case.at(quantity.entry), case.value))) for case in starts]
+        # Notes often call the start h₀, which is how the state's first value is written anyway.
+        first = [e for e in first if len({re.sub(r"[{}, ]", "", side) for side in e.sides}) > 1]
         told = [r for n, r in enumerate(ranges) if n < quantity.labels or not self._evident(r, body)]
         sides = self.equation(Chain((quantity.entry, body))).sides
         return [*first, Equation(sides, f"({', '.join(map(self.span, told))})" if told else "")]

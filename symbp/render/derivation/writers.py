@@ -10,10 +10,12 @@ from symbp.render.tex import escape
 
 _PREAMBLE = r"""\usepackage[margin=2.4cm]{geometry}
 \usepackage{amsmath,amssymb}
-\allowdisplaybreaks
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{0.5em}
 \setlength{\emergencystretch}{6em}"""
+
+
+_ROWS_KEPT_TOGETHER = 6  # a longer display may run on to the next page
 
 
 class Markdown(str):
@@ -29,7 +31,7 @@ def to_tex(document: Document) -> str:
     for block in document.blocks:
         # A blank line before a display would leave an empty line on the page.
         gap = "\n" if isinstance(block, Display) else "\n\n"
-        body += gap * bool(body) + text if (text := _tex_block(block)) else ""
+        body += gap * bool(body) + text if (text := _tex_block(block, document.fragment)) else ""
     if document.fragment:
         return f"{givens}{body}\n"
     title = escape(document.title)
@@ -47,16 +49,20 @@ def _tex_words(words: Words) -> str:
     return "".join(f"${part.tex}$" if isinstance(part, Math) else escape(part) for part in words)
 
 
-def _tex_block(block: Block) -> str:
+def _tex_block(block: Block, bare: bool) -> str:
     if isinstance(block, Heading):
         return rf"\{'sub' * (block.level - 1)}section*{{{_tex_words(block.words)}}}"
     if isinstance(block, Paragraph):
         return _tex_words(block.words)
     if isinstance(block, Items):
         items = "".join(f"\\item {_tex_words(item)}\n" for item in block.items)
-        return f"\\begin{{itemize}}\n\\setlength{{\\itemsep}}{{0pt}}\\setlength{{\\parskip}}{{2pt}}\n{items}\\end{{itemize}}"
+        tight = r"\setlength{\itemsep}{0pt}\setlength{\parskip}{2pt}"
+        return f"\\begin{{itemize}}\n{tight}\n{items}\\end{{itemize}}"
     if isinstance(block, Display):
-        return "\\begin{align*}\n" + " \\\\\n".join(rows(block)) + "\n\\end{align*}"
+        lines = rows(block)
+        display = "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}"
+        short = bare or len(lines) <= _ROWS_KEPT_TOGETHER
+        return display if short else f"{{\\allowdisplaybreaks\n{display}}}"
     return ""
 
 
