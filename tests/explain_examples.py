@@ -1,9 +1,17 @@
 """Forward passes that come with no closed forms."""
 
+from functools import cache
+
 import sympy
 
-from symbp import networks
+from symbp import latex, networks
 from symbp.network import Cases, Index, Indicator, Network, Sum, exp, log, relu, sigmoid, softmax, sqrt, tanh
+
+
+@cache
+def written(name, format="tex", lang="en", brief=False, matrix=False):
+    """A built-in's derivation, made once for all the tests."""
+    return latex(name, format, lang, brief, matrix)
 
 
 def without_claims(name):

@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 from itertools import pairwise
 
 import pytest
-from explain_examples import EXAMPLES, start
+from explain_examples import EXAMPLES, start, written
 
 from symbp import latex, networks
 from symbp.errors import InputError
@@ -112,9 +112,8 @@ def compiles(source, folder):
 
 @pytest.mark.parametrize("matrix", [False, True])
 def test_the_built_ins_compile(matrix, tmp_path):
-    documents = [
-        latex(net, matrix=matrix) for net in (*networks.NAMES, EXAMPLES["gelu"](), hostile(), wide())
-    ]
+    documents = [written(name, "tex", "en", False, matrix) for name in networks.NAMES]
+    documents += [latex(net, matrix=matrix) for net in (EXAMPLES["gelu"](), hostile(), wide())]
     bodies = [text.split(r"\begin{document}")[1].replace(r"\end{document}", "") for text in documents[1:]]
     compiles(documents[0].replace(r"\end{document}", "".join(bodies) + r"\end{document}"), tmp_path)
 

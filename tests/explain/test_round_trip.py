@@ -1,16 +1,23 @@
 """All that `latex` writes is read back and proved, with no help from the built-in networks."""
 
 import pytest
+from explain_examples import written
 
 from symbp import check, latex, networks
 from symbp.results import Status
 
-# Format, language, brief, matrix: each value of each, in four documents for a network.
+# Format, language, brief, matrix. The formulas are the same in each format and language.
 FORMS = [
-    ("markdown", "en", False, False),
-    ("tex", "zh", False, True),
-    ("tex", "en", True, False),
-    ("markdown", "zh", True, True),
+    ("tex", "en", False, False),
+    ("tex", "en", False, True),
+    ("markdown", "zh", True, False),
+    ("tex", "en", True, True),
+]
+CASES = [(name, *form) for name in networks.NAMES for form in FORMS] + [
+    ("watermelon", "markdown", "en", False, False),
+    ("softmax", "tex", "zh", False, False),
+    ("batchnorm", "markdown", "zh", False, True),
+    ("deep", "markdown", "zh", False, False),
 ]
 
 
@@ -20,10 +27,9 @@ def read_back(text, format, folder):
     return check(path, network="none")
 
 
-@pytest.mark.parametrize("form", FORMS, ids=str)
-@pytest.mark.parametrize("name", networks.NAMES)
-def test_built_ins(name, form, tmp_path):
-    report = read_back(latex(name, *form), form[0], tmp_path)
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_built_ins(case, tmp_path):
+    report = read_back(written(*case), case[1], tmp_path)
     assert report.status == Status.PROVED and not report.slips, str(report)
 
 
