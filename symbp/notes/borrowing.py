@@ -78,7 +78,7 @@ class Notation:
         if (
             len(indexed) < LEAST_SHARED
             or 2 * len(shared) < len(self.spellings)
-            or 2 < len(differing) == len(common)
+            or (2 < len(differing) == len(common) and len(shared) < 0.8 * len(self.spellings))
         ):
             return 0
         return len(shared) / len(self.spellings)

@@ -102,6 +102,8 @@ def _entrywise(low: Lowering, node: Call, argument: Value) -> Value:
             name += " "  # tanh is no `Apply` by itself, and only an `Apply` takes a prime
             low.words.functions[name] = Function(name, (u,), rule(u), rf"\operatorname{{{node.name}}}")
         return argument.map(lambda x: Apply(name, [(0,)] * node.primes, x))
+    if node.name == "log" and node.sub is None and low.words.base:
+        node = replace(node, sub=tree.Number(low.words.base))
     if node.sub is None or (isinstance(node.sub, Symbol) and node.sub.name == "e"):
         return argument.map(rule)
     if node.name == "log" and isinstance(node.sub, tree.Number):

@@ -80,6 +80,7 @@ def vocabulary(scope: Scope, definitions: Mapping[str, Definition], functions: C
     words.special = {
         ref.name: kind for kind in ("kronecker", "identity", "ones") for ref in scope.said("special", kind)
     }
+    words.base = scope.stated("logarithm")
     words.entrywise = {f.value for f in scope.facts if f.kind == "operator" and not f.negated}
     parts = [part for d in definitions.values() for part in walk(d.body)]
     running = {x for part in parts if isinstance(part, tree.BigOperator) for x in bound_by(part)}
@@ -161,7 +162,7 @@ def _declare(table: Table, words: Vocabulary, ref: Ref, declaration: Declaration
         axis = signature.axes[signature.leading + position]
         axis = put(axis, {LABEL: first}) if first is not None else replace(axis, at=None)  # type: ignore[call-arg]
         length = low.index(size, True)
-        if length.is_Integer and int(length) not in table.survey.numerals:
+        if length.is_Integer and not table.survey.counts_to(int(length)):
             length = low.size(
                 f"n_{length}"
             )  # what holds for every size holds for 784, and is quicker to refute

@@ -44,6 +44,7 @@ class Equation:
     display: bool = True
     skipped: bool = False
     words: str = ""  # beside it in the formula: "or", "brace", ...
+    derived: bool = False  # whether its sentence announces a result, as "substituting gives" does
     nearby: tuple[Node, ...] = ()  # conditions from earlier in its section, which may still hold
 
 
@@ -134,6 +135,7 @@ class _Gatherer:
         self.chains = count()
         self.chain, self.opens = 0, True
         self.nearby: tuple[Node, ...] = ()
+        self.derived = False
 
     def read(self, text: Text) -> None:
         document = text.document
@@ -144,6 +146,7 @@ class _Gatherer:
                 self.notes.slips += formula.slips
             around = tuple(map(self._condition, conditions.on.get(number, ())))
             self.nearby = tuple(map(self._condition, conditions.nearby.get(number, ())))
+            self.derived = number in conditions.derived
             for statement in formula.statements:
                 self._note_ranges(statement, around, position)
                 if text.origin == NOTES:
@@ -217,6 +220,7 @@ class _Gatherer:
                     skipped=formula.skipped,
                     nearby=self.nearby,
                     words=statement.words,
+                    derived=self.derived,
                 )
                 self.notes.equations.append(equation)
             else:

@@ -42,7 +42,7 @@ from symbp.results import Verdict
 from symbp.verdicts import Undecided, decide
 
 PREMISE = "it does not hold in general, and reads as a premise, an example or an equation to solve"
-MOST_UNSETTLED = 3  # readings of one step that may run the kernel out of budget
+MOST_UNSETTLED = 2  # readings of one step that may run the kernel out of budget
 
 
 @dataclass
@@ -57,6 +57,7 @@ class Finding:
     direct: frozenset[Edge] = frozenset()  # the derivatives that a proof read with the rest held fixed
     focus: Span | None = None
     kind: str = ""
+    agrees: bool = False  # whether the sides were equal wherever tried, though no proof was found
     suggestion: str | None = None
     repaired: Expr | None = None  # the suggestion as an expression
     others: list[Lowered] = field(default_factory=list)  # the other readings that were refuted
@@ -146,7 +147,7 @@ class Judge:
             if finding.verdict == "proved":
                 return finding
             failures.append(finding)
-            if sum(f.verdict == "undecided" and f.lowered is not None for f in failures) >= MOST_UNSETTLED:
+            if sum(f.agrees for f in failures) >= MOST_UNSETTLED:
                 break
         if not failures:
             return undecided(
@@ -190,6 +191,8 @@ class Judge:
                 outcomes.insert(
                     0, undecided(footing.against_refutation() or Doubt(verdict.reason, advice), lowered)
                 )
+                if verdict.agrees:
+                    return replace(outcomes[0], agrees=True)
             else:
                 outcomes.append(Finding("refuted", lowered=lowered, counterexample=verdict, direct=direct))
         return outcomes[0]
@@ -258,10 +261,20 @@ class Judge:
             or footing.against_refutation()
             or _hypothesis(footing, equation, derived)
             or self._one_step(footing)
-            or _other_base(equation)
+            or _other_base(equation, self.model.words.base)
+            or self._detached(footing)
             or by_case(footing, cases)
             or by_custom(footing, [equation.left, equation.right])
         )
+
+    def _detached(self, footing: Footing) -> Doubt | None:
+        for ref in self.model.scope.said("detached", *(fact.value for fact in self.model.scope.facts)):
+            if ref.name in footing.names and not footing.is_free(ref.name) and footing.derivatives:
+                return Doubt(
+                    f"the notes hold {ref.tex} constant, which its definition does not",
+                    "give the constant its own name",
+                )
+        return None
 
     def _one_step(self, footing: Footing) -> Doubt | None:
         """In a recurrence, ∂h/∂W often means the share of one step; so may a name for a direct derivative."""
@@ -294,9 +307,15 @@ class Judge:
         functions = [
             calls[name] for name in sorted(open_) if name in calls and name not in self.model.words.general
         ]
-        choices = [(name,) * len(functions) for name in WELL_KNOWN] + list(
-            product(WELL_KNOWN, repeat=len(functions))
+        # ReLU is the identity wherever units are active, so it would excuse every forgotten slope.
+        cornered = any(
+            isinstance(p, tree.Indicator | tree.Cases)
+            or getattr(p, "name", "") in ("max", "relu", "sign", "step")
+            for s in sides
+            for p in walk(s)
         )
+        known = [name for name in WELL_KNOWN if cornered or name != "relu"]
+        choices = [(name,) * len(functions) for name in known] + list(product(known, repeat=len(functions)))
         for choice in islice(dict.fromkeys(choices), 50) if functions else ():
             supposed = [named_function(f, name, GIVEN) for f, name in zip(functions, choice, strict=True)]
             judge = self.supposing((*(f.name for f in functions), *choice), *filter(None, supposed))
@@ -329,10 +348,10 @@ def _failure(error: NotUnderstood) -> Finding:
     return Finding("undecided" if error.read else "unread", error.reason, error.advice, focus=error.at)
 
 
-def _other_base(equation: Equation) -> Doubt | None:
+def _other_base(equation: Equation, base: str | None) -> Doubt | None:
     """A factor ln 2 betrays logarithms to the base 2."""
     calls = [p for side in (equation.left, equation.right) for p in walk(side) if isinstance(p, tree.Call)]
-    if any(
+    if base is None and any(
         call.name in ("log", "ln") and call.arguments and is_number(bare(call.arguments[0])) for call in calls
     ):
         return Doubt("its logarithms may have another base than e", r"write the base, as in $\log_2$")
@@ -365,6 +384,13 @@ def _hypothesis(footing: Footing, equation: Equation, derived: bool) -> Doubt | 
     free = [{name for name in side if footing.is_free(name)} for side in (footing.left, footing.right)]
     lone = any(isinstance(side, Ref) for side in (equation.left, equation.right))
     primed = any(getattr(part, "primes", 0) for part in walk(equation.left))
+    if (
+        isinstance(equation.left, tree.BigOperator)
+        and equation.display
+        and footing.left - free[0]
+        and not footing.abstract
+    ):
+        return None
     if (
         (free[0] != free[1] and not primed)
         or lone

@@ -12,12 +12,15 @@ from symbp.network import Apply, Each, Entry, Network, Partial, Quantity, Size
 from symbp.network.expressions import over
 from symbp.network.model import Role
 from symbp.notes.checking import read_models
-from symbp.notes.definitions import Definition, is_value
+from symbp.notes.definitions import Definition, is_listing, is_value
 from symbp.notes.models import Model
+from symbp.notes.reporting import assumed
 from symbp.notes.scopes import Scope
-from symbp.notes.symbols import SCALAR_LETTERS
+from symbp.notes.signatures import WEIGHTS
+from symbp.notes.symbols import COUNT_LETTERS, SCALAR_LETTERS
 from symbp.notes.syntax import read_file
-from symbp.notes.terms import Ref, plain
+from symbp.notes.syntax.tree import Call
+from symbp.notes.terms import Ref, has_derivative, plain, refs
 from symbp.render.tex import tex
 
 Names = str | Sequence[str] | None
@@ -30,6 +33,7 @@ _SAID: dict[str, Role] = {
     "bias": "parameter",
     "constant": "constant",
 }
+_PARAMETER_LETTERS = {*WEIGHTS, "V", "v", "b", "B", "gamma", "beta"}
 _CUSTOM: dict[str, Role] = {
     **dict.fromkeys(("x", "X", "input"), "input"),
     **dict.fromkeys(("y", "Y", "t", "T", "target", "label"), "target"),
@@ -44,6 +48,7 @@ def read_network(
     parameters: Names = None,
     loss: str | None = None,
     given: str | Iterable[str] = (),
+    constants: Names = None,
 ) -> Network:
     """The network that the notes define. The options name the roles that the notes leave open.
 
@@ -53,7 +58,9 @@ def read_network(
     model = max((Model(_with_values(scope)) for scope in reversed(scopes)), key=lambda m: _weight(m, loss))
     reader = _Reader(model, os.fspath(path))
     return reader.network(
-        reader.find_loss(loss), {"input": inputs, "target": targets, "parameter": parameters}, output
+        reader.find_loss(loss),
+        {"input": inputs, "target": targets, "parameter": parameters, "constant": constants},
+        output,
     )
 
 
@@ -79,8 +86,41 @@ class _Reader:
         self.forward = [
             n for n, q in self.quantities.items() if q.body is not None and n not in model.backward
         ]
+        self._check_used()
         if not self.forward and not model.gaps:
             raise self.error("it has no forward equations, such as $z_j = \\sum_i w_{ji} x_i$")
+
+    def _check_used(self) -> None:
+        """A forward equation that defines nothing would be dropped in silence."""
+        scope = self.model.scope
+        steps = [e for e in scope.equations if e not in scope.settled and e.opens and not e.skipped]
+        for equation in steps:
+            own = {ref.name for ref in refs(equation.left)}
+            read = {ref.name for ref in refs(equation.right)}
+            backward = (
+                has_derivative(equation.left)
+                or has_derivative(equation.right)
+                or (own | read) & self.model.backward
+            )
+            if (
+                backward
+                or equation.sign.kind == "<-"
+                or any(name[0] == "Δ" for name in read)
+                or is_listing(equation)
+            ):
+                continue
+            looped = isinstance(equation.left, Ref) and (
+                own <= read
+                or any(r.equation is equation and r.name not in scope.definitions for r in scope.rivals)
+            )
+            implicit = (
+                isinstance(equation.left, Call) and own and not own & {*read, *scope.definitions} and read
+            )
+            if (looped and not own & set(WEIGHTS)) or (implicit and own <= set(self.quantities)):
+                what = "defines a quantity through itself" if looped else "has no plain name on its left"
+                raise InputError(
+                    f"{self.path}:{equation.sign.span.line}: this equation {what}: give each quantity its own name and definition"
+                )
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self.path}: {message}")
@@ -154,7 +194,8 @@ class _Reader:
         self._check_read(sorted(kept))
         free = [n for n, q in self.quantities.items() if n in kept and q.body is None and q.role != "size"]
         roles = self._roles(free, loss, options)
-        network = Network(Path(self.path).stem)
+        taken = [str(item) for name, item in assumed(self.model).items() if name in kept and item.math]
+        network = Network(Path(self.path).stem, "assuming " + "; ".join(taken) if taken else "")
         network.functions = dict(self.source.functions)
         for name, quantity in self.quantities.items():
             if name in kept or quantity.role == "size" or self._is_error_term(quantity, loss, kept):
@@ -193,21 +234,41 @@ class _Reader:
         for name in free:
             signature = self.model.table.signatures.get(name)
             custom = _CUSTOM.get(signature.ref.style.letter) if signature else "input"
-            guess = (
-                guesses.get(name)
-                or custom
-                or ("constant" if self.quantities[name].role == "constant" else None)
-            )
-            if guess is not None and options.get(guess) is None:
+            guess = guesses.get(name) or custom or ("constant" if self._is_constant(name) else None)
+            if guess == "constant" and custom == "input":
+                guess = custom
+            if guess is not None and (options.get(guess) is None or guess == "constant"):
                 roles.setdefault(name, guess)
         rest = [name for name in free if name not in roles]
-        if isinstance(self.quantities[loss].body, Apply) and not roles.keys() - self._constants(roles):
-            return roles | dict.fromkeys(rest, "input")
+        others = [name for name in rest if self._letter(name) not in _PARAMETER_LETTERS]
+        if isinstance(self.quantities[loss].body, Apply) and options["parameter"] is None:
+            return roles | {
+                name: "input" if name in others or others and "input" not in roles.values() else "parameter"
+                for name in rest
+            }
+        if (
+            len(others) == 1
+            and "target" in roles.values()
+            and "input" not in roles.values()
+            and options["parameter"] is None
+        ):
+            roles[others[0]] = "input"
+            rest.remove(others[0])
         self._check_roles(roles, rest, loss, options)
         return roles | dict.fromkeys(rest, "parameter" if options["parameter"] is None else "input")
 
-    def _constants(self, roles: dict[str, Role]) -> set[str]:
-        return {name for name, role in roles.items() if role == "constant"}
+    def _letter(self, name: str) -> str:
+        signature = self.model.table.signatures.get(name)
+        return signature.ref.style.letter if signature else ""
+
+    def _is_constant(self, name: str) -> bool:
+        """A rate, a count or a probability, which nobody trains."""
+        return not self.quantities[name].ranges and self._letter(name) in {
+            *SCALAR_LETTERS,
+            *COUNT_LETTERS,
+            "r",
+            "p",
+        }
 
     def _check_roles(
         self, roles: dict[str, Role], rest: list[str], loss: str, options: dict[Role, Names]

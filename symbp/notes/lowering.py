@@ -54,6 +54,7 @@ class Vocabulary:
     loss: Ref | None = None
     entrywise: set[str] = field(default_factory=set)  # operators that are said to be so
     softmax: str | None = None
+    base: str | None = None  # of log, where the notes name one
     einstein: bool = False
     long_sums: bool = False  # whether a definition has a sum that runs on past a plus sign
 
@@ -296,7 +297,7 @@ class Lowering:
             )
         if len(ref.indices) > signature.rank:
             reason = (
-                f"{ref.tex} has {len(ref.indices)} indices here, but {signature.rank} where it is defined"
+                f"{ref.tex} has more indices here than the {signature.rank} that it has where it is defined"
             )
             raise NotUnderstood(reason, "write it with the same indices throughout", ref.span)
         scripts: list[Expr | None] = [] if ref.label is None else [self.index(ref.label)]
@@ -307,7 +308,9 @@ class Lowering:
             )
             scripts.append(self.index(self.reading.choose(beside)) if beside else self.slot(letter).value)
             if letter not in self.bound:
-                reason = f"{ref.tex} depends on ${letter}$, which is not written on it here"
+                reason = (
+                    f"there is one {ref.tex} for each ${letter}$, and the step does not say which it means"
+                )
                 self.reading.doubts.append(
                     Doubt(reason, f"write the index ${letter}$ on {ref.tex} throughout")
                 )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 
 import sympy
 from sympy import Expr
@@ -18,7 +18,7 @@ from symbp.notes.ignorance import Footing
 from symbp.notes.judging import Finding, Judge
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import JUXTAPOSED, Node, walk
-from symbp.notes.terms import Ref, Transposed, bare, has_derivative, names, refs, swapped
+from symbp.notes.terms import Ref, Transposed, bare, has_derivative, names, refs, stepped, swapped
 from symbp.render.matrix import matrix_tex
 from symbp.render.tex import tex
 
@@ -51,7 +51,8 @@ def mend_shapes(judge: Judge, sides: Sides, finding: Finding) -> Finding:
     """Shapes that cannot agree refute a step if the notes fix them, or if a transpose or a swap proves it."""
     if not _is_about_model(judge, sides):
         return _unsettled(finding)
-    edits = [(replace(sides, right=right), words) for right, words in islice(_edits(sides.right), MAX_EDITS)]
+    changes = chain(islice(_edits(sides.right), MAX_EDITS), islice(_misnamed(judge, sides.right), MAX_EDITS))
+    edits = [(replace(sides, right=right), words) for right, words in changes]
     for edited, words in edits:
         mended = judge.attempt(edited)
         if mended.verdict == "proved" and mended.lowered is not None:
@@ -124,6 +125,28 @@ def _afresh(judge: Judge, sides: Sides) -> str | None:
     claim = Claim(lowered.claim.left, sympy.nan, lowered.claim.ranges, lowered.claim.conditions)
     repaired = diagnose(lowered.network, claim, matrix=True, rows=lowered.rows).repaired
     return None if repaired is None else show(lowered, repaired)
+
+
+def _misnamed(judge: Judge, side: Node) -> Iterator[tuple[Node, str]]:
+    """`side` with one quantity in the place of its namesake from another layer."""
+    for ref in refs(side):
+        for signature in judge.model.table.signatures.values():
+            other = signature.ref
+            if (
+                other.name != ref.name
+                and other.style.base == ref.style.base
+                and len(other.scripts) == len(ref.scripts)
+            ):
+                yield (
+                    swapped(side, ref, replace(ref, name=other.name, style=other.style)),
+                    f"{ref.tex} should be {other.tex}",
+                )
+        if ref.label is not None and (step := stepped(ref.label)):
+            for shift in (step[1] - 1, step[1] + 1):
+                label: Node = tree.Add(
+                    (tree.Symbol(step[0]), tree.Number(str(abs(shift)))), ("+", "+" if shift > 0 else "-")
+                )
+                yield swapped(side, ref, replace(ref, label=label)), f"{ref.tex} is of the wrong layer"
 
 
 def _toggled(node: Node) -> Node:

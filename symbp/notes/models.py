@@ -74,7 +74,11 @@ class Model:
         self.words = vocabulary(scope, self.definitions, self.templates.functions)
         self.bodies: dict[str, Body] = {}
         self.gaps: dict[str, Gap] = {}
-        self.doubts: dict[str, Doubt] = {}
+        self.doubts = {
+            ref.name: Doubt(f"the step function {ref.tex} has no useful derivative", "use a smooth function")
+            for ref in scope.said("function", "step", "sign")
+            if ref.name not in scope.definitions
+        }
         self.slips: list[Slip] = []
         self.assumed: list[Ref] = []
         self.backward = self._backward()

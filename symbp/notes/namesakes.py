@@ -199,7 +199,8 @@ def _read_bars(notes: Notes) -> None:
         for e in notes.equations
         if (left := target(e)) and left.name.replace("_bar", "") in written - {left.name}
     ]
-    if sum(any("_bar" in ref.name for ref in refs(e.right)) for _, e in barred) < 2:
+    stated = any(fact.kind == "gradient-accent" for fact in notes.facts)
+    if not stated and sum(any("_bar" in ref.name for ref in refs(e.right)) for _, e in barred) < 2:
         return
 
     def change(ref: Ref) -> Node:

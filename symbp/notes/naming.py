@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from symbp.notes.equations import NOTES, Equation, Notes, all_refs, forward_equations, target
 from symbp.notes.namesakes import join_aliases, join_lookalikes, tell_apart
-from symbp.notes.symbols import LOSS_LETTERS, is_word
+from symbp.notes.symbols import COUNT_LETTERS, LOSS_LETTERS, is_word
 from symbp.notes.syntax import tree, unparse
 from symbp.notes.syntax.tree import Node, Number, Slip, Symbol, walk
 from symbp.notes.terms import (
@@ -188,7 +188,8 @@ class _Namer:
             return False
         if (ref.name, letter) in self.bound:
             return True
-        if letter in self.naming or not _could_run(letter):
+        counts = ref.style.letter in COUNT_LETTERS - {"K", "H", "B"} and (ref.name, letter) in self.unbalanced
+        if letter in self.naming or counts or not _could_run(letter):
             return False
         siblings = any(name == ref.name and x in self.naming for name, x in self.unbalanced)
         return not (siblings and (ref.name, letter) in self.unbalanced)

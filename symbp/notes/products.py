@@ -14,13 +14,14 @@ from symbp.notes.readings import Doubt
 from symbp.notes.signatures import is_unshaped
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import JUXTAPOSED, Node, Operator
-from symbp.notes.terms import NotUnderstood, Power, Ref, bare
+from symbp.notes.terms import NotUnderstood, Power, Ref
 from symbp.notes.values import Mismatch, Value, constant
 
 if TYPE_CHECKING:
     from symbp.notes.lowering import Lowering
 
 _ENTRYWISE = ("odot", "circ")
+_COEFFICIENTS = {"s", "k", "gamma", "beta", "kappa", "mu"}
 _WRITTEN = ("cdot", "times", "*", ".", "otimes")
 
 
@@ -41,7 +42,7 @@ def product(low: Lowering, node: tree.Product, like: Value | None) -> Value:
         return low.entrywise(low.alongside(parts, like), multiply, "multiplied")
     if "/" in node.operators or "oslash" in node.operators:
         return low.value(_with_fraction(low, node), like)
-    return _chain(low, _factors(low, node, like), list(node.operators))
+    return _chain(low, _factors(low, node), list(node.operators))
 
 
 def _with_fraction(low: Lowering, node: tree.Product) -> Node:
@@ -62,19 +63,23 @@ def _with_fraction(low: Lowering, node: tree.Product) -> Node:
     return joined([*factors[:n], fraction, *factors[end:]], [*operators[:n], *operators[end - 1 :]])
 
 
-def _factors(low: Lowering, node: tree.Product, like: Value | None) -> list[Value]:
-    """A new letter before a bracket or a sum is rather a coefficient than a vector."""
-    values = []
-    for n, factor in enumerate(node.factors):
-        after = node.factors[n + 1] if n + 1 < len(node.factors) else None
-        plain = isinstance(factor, Ref) and not factor.capital and is_unshaped(low.table, factor)
-        scales = plain and n == 0 and (isinstance(after, tree.BigOperator | tree.Fraction) or _is_norm(after))
-        values.append(low.value(factor, constant(S.One) if scales else None))
-    return values
-
-
-def _is_norm(node: Node | None) -> bool:
-    return isinstance(bare(node.base) if isinstance(node, Power) else node, tree.Norm)
+def _factors(low: Lowering, node: tree.Product) -> list[Value]:
+    """A new small letter is a vector beside an array, and else a coefficient."""
+    new = {
+        n: f
+        for n, f in enumerate(node.factors)
+        if isinstance(f, Ref) and not f.capital and is_unshaped(low.table, f)
+    }
+    values = {n: low.value(factor) for n, factor in enumerate(node.factors) if n not in new}
+    arrays = any(value.rank for value in values.values())
+    marked = [n for n, ref in new.items() if low.table.survey.is_marked(ref)]
+    for n, ref in new.items():
+        leads = (
+            n == 0 and ref.style.letter in _COEFFICIENTS and any(value.rank == 2 for value in values.values())
+        )
+        beside = arrays or bool(set(marked) - {n}) or (len(new) > 1 and ref.style.letter not in _COEFFICIENTS)
+        values[n] = low.value(ref, None if beside and not leads else constant(S.One))
+    return [values[n] for n in range(len(node.factors))]
 
 
 def _chain(low: Lowering, values: list[Value], operators: list[Operator]) -> Value:

@@ -14,6 +14,7 @@ from symbp.notes.definitions import Definition, closure
 from symbp.notes.equations import BRACE, GIVEN, NOTES, Equation
 from symbp.notes.ignorance import Footing
 from symbp.notes.judging import Finding
+from symbp.notes.models import Model
 from symbp.notes.review import Review
 from symbp.notes.splitting import Stretch
 from symbp.notes.syntax import Document, Span, tree, unparse
@@ -42,12 +43,12 @@ class Reporter:
         self.skipped = 0
 
     def add(self, review: Review, stretch: Stretch) -> None:
-        assumed = _assumed(review)
+        taken = assumed(review.model) | _borrowed_facts(review)
         slips = [*review.notes.slips, *review.model.slips]
         for equation, finding in review.findings.items():
-            rests_on = _rests_on(review, equation, finding, assumed)
+            rests_on = _rests_on(review, equation, finding, taken)
             self.assumptions |= dict.fromkeys(rests_on)
-            rests_on = _rests_on(review, equation, finding, assumed, blame=True)
+            rests_on = _rests_on(review, equation, finding, taken, blame=True)
             several = len({e.sign.row for e in review.chains[equation.chain]}) > 1
             self.steps[equation] = _step(equation, finding, rests_on, several)
             slips += finding.lowered.reading.slips if finding.lowered and finding.verdict == "proved" else []
@@ -78,19 +79,24 @@ class Reporter:
         )
 
 
-def _assumed(review: Review) -> dict[str, results.Assumed]:
+def assumed(model: Model) -> dict[str, results.Assumed]:
     """What was taken for granted, by the name that it defines."""
     found = {
         name: results.Assumed(_statement(definition), _origin(definition.equation.origin))
-        for name, definition in review.scope.definitions.items()
+        for name, definition in model.scope.definitions.items()
         if definition.equation.origin not in (NOTES, DESCENT, BRACE)
     }
-    loss = review.scope.loss
-    if loss is not None and review.model.assumed:
-        sources = " and ".join(ref.tex for ref in review.model.assumed)
+    loss = model.scope.loss
+    if loss is not None and model.assumed:
+        sources = " and ".join(ref.tex for ref in model.assumed)
         found[loss.name] = results.Assumed(
             f"{loss.tex} is some function of {sources}", "as the notes do not define it", False
         )
+    return found
+
+
+def _borrowed_facts(review: Review) -> dict[str, results.Assumed]:
+    found: dict[str, results.Assumed] = {}
     for fact, origin in review.notes.borrowed.items():
         for subject in (
             fact.subjects if fact.kind in ("property", "depends") and fact in review.scope.facts else ()

@@ -54,6 +54,12 @@ class Resolver:
             if node.sup and isinstance(node.sup, tree.Add):
                 return _unread(node, "an inverse function is not read", "name the inverse and define it")
             return Power(call, self.term(node.sup), span=node.span) if node.sup else call
+        if (
+            isinstance(node, tree.Derivative)
+            and not node.by
+            and isinstance(of := self.term(node.of), Applied)
+        ):
+            return replace(node, of=of, by=of.arguments[-1:], form="fraction")
         if isinstance(node, tree.Differential) or (isinstance(node, tree.Derivative) and not node.by):
             return Shorthand(
                 self.term(node.body if isinstance(node, tree.Differential) else node.of), span=node.span
@@ -122,7 +128,7 @@ class Resolver:
             return tree.Call("exp", (self.term(sup or node),), span=node.span)
         ref = replace(self._ref(symbol, node), indices=self.subscripts(node.sub))
         if node.primes:
-            ref = _marked(ref, "'" * node.primes, r"\prime" * node.primes)
+            ref = _marked(ref, "'" * node.primes, r"\prime " * node.primes)
         if isinstance(sup, tree.Product) and is_transpose(sup.factors[-1]) and len(sup.factors) == 2:
             return Transposed(self._scripted(replace(node, sup=sup.factors[0])), span=node.span)
         if sup is not None and self.usage.is_label(symbol, sup):

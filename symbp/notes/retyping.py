@@ -17,6 +17,14 @@ def retype(judge: Judge, notes: Notes, equation: Equation, finding: Finding) -> 
     right = equation.written[1]
     lowered, model = finding.lowered, " = ".join(map(unparse, equation.written))
     after = respelt(finding.suggestion or "", model)
+    if finding.suggestion and right in (_read(after), _read(finding.suggestion)):
+        # The repair is what the author wrote, so it is the reading that is at fault.
+        finding.verdict, finding.suggestion, finding.counterexample = "undecided", None, None
+        finding.reason, finding.advice = (
+            "its notation can be read in more than one way",
+            "add brackets, and declare the shapes",
+        )
+        return
     guesses = [after] if after != finding.suggestion else []
     if lowered is not None and finding.kind not in ("other", "shape"):
         old, new = (_read(side) for side in (respelt(show(lowered, lowered.claim.right), model), after))

@@ -43,6 +43,7 @@ class Review:
         self._rivals()
         self._direct_derivatives()
         self._premises()
+        self._accumulations()
         for own in self.scope.overruled:
             if own.equation in self.findings and self.findings[own.equation].verdict != "proved":
                 reason = f"this forward equation is faulty, or disagrees with the network's {own.head.tex}, which the steps were judged by"
@@ -171,7 +172,7 @@ class Review:
             if r.name in self.scope.definitions and self.scope.definitions[r.name].equation.origin != GIVEN
         ]
         for equation, finding in self.findings.items():
-            if rivals and finding.verdict in ("refuted", "undecided", "unread"):
+            if rivals and finding.verdict in ("refuted", "undecided", "unread") and not finding.agrees:
                 self._under_rivals(equation, [r for r in rivals if r.equation is not equation])
 
     def _under_rivals(self, equation: Equation, rivals: list[Definition]) -> None:
@@ -190,7 +191,11 @@ class Review:
             if not chosen:
                 continue
             found = self.judge.supposing(chosen, *chosen).attempt(sides_of(equation))
-            if found.verdict == "proved" and not found.direct and chosen[-1] in earlier:
+            if (
+                found.verdict == "proved"
+                and not found.direct
+                and all(r in earlier and not r.equation.derived for r in chosen)
+            ):
                 lines = " and ".join(str(rival.equation.sign.span.line) for rival in chosen)
                 self.findings[equation] = replace(found, reason=f"by the definition on line {lines}")
                 return
@@ -201,6 +206,17 @@ class Review:
 
     def _premises(self) -> None:
         """A counterexample counts only if it meets what the notes require of the inputs, so any unused premise bars it."""
+        if any(f.value == "restricted" and not f.subjects for f in self.scope.facts):
+            data = [
+                s.ref
+                for name, s in self.model.table.signatures.items()
+                if s.ref.style.letter in ("x", "X") and name not in self.model.bodies
+            ]
+            self.scope.facts += [
+                replace(f, subjects=tuple(data))
+                for f in self.scope.facts
+                if f.value == "restricted" and not f.subjects
+            ]
         premises = [
             ({ref.name}, f"what the notes require of {ref.tex}")
             for ref in self.scope.said("property", "restricted")
@@ -232,6 +248,15 @@ class Review:
                         )
                     )
                     break
+
+    def _accumulations(self) -> None:
+        """`dx = …` and later `dx = dx + …`: the first is only a share of the gradient."""
+        added = {e.left: e for e in self.findings if is_assignment(e) and has_derivative(e.left)}
+        for equation, finding in self.findings.items():
+            later = added.get(self.chains[equation.chain][0].left)
+            if finding.verdict == "refuted" and later is not None and later.position >= equation.position:
+                reason = f"it is only a share of what line {later.sign.span.line} adds to"
+                self.findings[equation] = undecided(Doubt(reason, "write the whole gradient as one sum"))
 
     def _direct_derivatives(self) -> None:
         """A derivative that leaves out paths is right only where a proved total derivative counts them."""

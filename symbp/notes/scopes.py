@@ -94,7 +94,11 @@ class Assembler:
             subjects = [name_of(s) for s in fact.subjects] or (unknown if len(unknown) == 1 else [])
             for function in subjects if fact.kind == "function" and not fact.negated else ():
                 origin = self.notes.borrowed.get(fact, NOTES)
-                if function and (found := named_function(function, fact.value, origin, fact)):
+                if (
+                    function
+                    and function.name in {f.name for f in calls}
+                    and (found := named_function(function, fact.value, origin, fact))
+                ):
                     yield found
 
     def _find_backward(self) -> set[str]:
@@ -258,7 +262,11 @@ class Assembler:
         if written and written[0].head.style.letter in _DATA and compared and not written[0].parameters:
             written = []
         earlier = [d for d in written if d.equation.position < span[0]]
-        later = [d for d in written if d.equation.position >= span[0] and (not readers or is_function(d, {}))]
+        later = [
+            d
+            for d in written
+            if d.equation.position >= span[0] and (not readers and not d.parameters or d.equation.chain < 0)
+        ]
         if earlier and not (borrows and earlier[0].name in self.borrowable):
             chosen = [d for d in earlier if d in self.adopted][-1:]
             return [*chosen, *(d for d in earlier if not d.general)] if chosen else earlier

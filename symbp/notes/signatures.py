@@ -17,7 +17,18 @@ from symbp.notes.terms import Power, Ref, Transposed, array_operands, bare, is_n
 from symbp.notes.values import Value
 
 WEIGHTS = {"W", "w", "Theta", "theta", "U", "omega", "Omega"}
-_ARRAY_CALLS = {"diag", "trace", "rowsum", "colsum", "softmax", "logsoftmax", "logsumexp"}
+_ARRAY_CALLS = {
+    "diag",
+    "trace",
+    "rowsum",
+    "colsum",
+    "softmax",
+    "logsoftmax",
+    "logsumexp",
+    "norm",
+    "dot",
+    "outer",
+}
 
 
 @dataclass
@@ -44,86 +55,78 @@ class Signature:
 
 
 class Survey:
-    """How one model writes its quantities. `defining` are the sides of its definitions, and `claims` of the rest, in pairs."""
+    """How one model writes its quantities. `defining` and `claims` are the sides of its equations, in pairs."""
 
     def __init__(self, defining: Sequence[Node], claims: Sequence[Node], declared: Collection[str]) -> None:
-        nodes = [part for side in (*defining, *claims) for part in walk(side)]
         self.defining = _by_name(ref for side in defining for ref in refs(side))
         self.claimed = _by_name(ref for side in claims for ref in refs(side))
-        self.arrays = {(ref.name, len(ref.indices)) for part in nodes for ref in array_operands(part)}
-        everything = [ref for found in (*self.defining.values(), *self.claimed.values()) for ref in found]
+        self._nodes = [part for side in (*defining, *claims) for part in walk(side)]
+        self._own = [part for side in defining or claims for part in walk(side)]
+        everything = [part for part in self._nodes if isinstance(part, Ref)]
         self.bold = {ref.name for ref in everything if ref.style.bold}
-        own = [part for side in defining or claims for part in walk(side)]
-        hidden = {ref.name for ref in everything if ref.indices} & {
-            name for name, found in self.defining.items() if not any(ref.indices for ref in found)
-        }
-        cues = declared or self.bold or self.arrays or hidden or any(map(_is_cue, nodes))
-        # Where every definition has its indices, a letter without any is a scalar whatever follows.
-        summed = any(isinstance(part, tree.BigOperator) for part in own) and not any(map(_is_cue, own))
-        self.matrices = bool(cues) and not (summed and not hidden and not any(map(_has_matrix_product, own)))
-        self.any_matrices = bool(cues)
-        pairs = [pair for part in nodes for pair in _adjacent(part)] if cues else []
+        self.heavy = {(ref.name, len(ref.indices)) for ref in everything if ref.style.bold}
+        self.arrays = {(r.name, len(r.indices)) for part in self._nodes for r in array_operands(part)}
+        # Names that the definitions write whole, and that have indices somewhere.
+        whole = {name for name, found in self.defining.items() if any(not ref.indices for ref in found)}
+        mixed = whole & {ref.name for ref in everything if ref.indices}
+        self.any_matrices = bool(declared or mixed or any(map(_is_cue, self._nodes)))
+        summed = any(isinstance(p, tree.BigOperator) for p in self._own) and not any(map(_is_cue, self._own))
+        self.matrices = self.any_matrices and bool(
+            not summed or mixed or any(map(_has_matrix_product, self._own))
+        )
+        self._find_directions()
+        self._find_steps(defining)
+        self._find_arrays(defining, claims, {*declared, *mixed})
+
+    def _find_directions(self) -> None:
+        """Which way vectors lie, by where they stand in products."""
+        pairs = [pair for part in self._nodes for pair in _adjacent(part)] if self.any_matrices else []
+        own = [pair for part in self._own for pair in _adjacent(part)]
         self.arrays |= {(b.name, len(b.indices)) for a, b in pairs if _is_matrix(a) and b.indices}
         self.arrays |= {
             (a.name, len(a.indices)) for a, b in pairs if _is_matrix(b) and a.indices and _weighs(b)
         }
-        self.rows = any(_on_the_right(a, b) for part in own for a, b in _adjacent(part))
-        self.columns = any(_is_matrix(a) and _weighs(a) for part in own for a, _ in _adjacent(part))
-        self.directed = {
-            part.body.name for part in own if isinstance(part, Transposed) and isinstance(part.body, Ref)
-        }
-        self.directed |= {b.name for part in own for a, b in _adjacent(part) if _is_matrix(a)}
-        self.stepping = {
-            step[0]
-            for found in self.defining.values()
-            for ref in found
-            if ref.scripts and (step := stepped(ref.scripts[0])) and step[1]
-        }
-        self.factors = {
-            a.name for a, b in pairs if not b.capital and not a.indices and a.style.letter in WEIGHTS
-        }
-        self.numerals = {
-            int(p.text) for p in nodes if isinstance(p, tree.Number) and p.text.isdigit() and len(p.text) < 9
-        }
-        self.numerals -= (
-            {2}
-            if not any(
-                isinstance(p, tree.Matrix | tree.Tuple)
-                or isinstance(p, Ref)
-                and not letters(*p.indices)
-                and p.indices
-                for p in nodes
-            )
-            else set()
-        )
-        self.heavy = {(ref.name, len(ref.indices)) for ref in everything if ref.style.bold}
-        self.samples = {
-            x for found in self.defining.values() for r in found if r.label for x in letters(r.label)
-        } - self.stepping
-        self.batched = any(
-            len(r.indices) == 2
-            and not r.capital
-            and r.style.letter == "y"
-            and r.name in {h.name for h in defining[::2] if isinstance(h, Ref) and not h.indices}
-            for found in self.defining.values()
-            for r in found
-        )
+        self.factors = {a.name for a, b in pairs if not b.capital and not a.indices and _weighs(a)}
+        self.rows = any(_on_the_right(a, b) for a, b in own)
+        self.columns = any(_is_matrix(a) and _weighs(a) for a, _ in own)
+        turned = [p.factors[0] for p in self._own if isinstance(p, tree.Product)]
+        self.upright = {t.body.name for t in turned if isinstance(t, Transposed) and isinstance(t.body, Ref)}
+        self.upright |= {b.name for a, b in own if _is_matrix(a)}
+
+    def _find_steps(self, defining: Sequence[Node]) -> None:
+        found = [ref for side in defining for ref in refs(side)]
+        self.stepping = {s[0] for r in found if r.scripts and (s := stepped(r.scripts[0])) and s[1]}
+        self.samples = {x for ref in found if ref.label for x in letters(ref.label)} - self.stepping
+        # An output that is defined whole, and has two indices in the loss, has a row for each sample.
+        heads = {head.name for head in defining[::2] if isinstance(head, Ref) and not head.indices}
+        self.batched = any(len(r.indices) == 2 and r.style.letter == "y" and r.name in heads for r in found)
+
+    def _find_arrays(self, defining: Sequence[Node], claims: Sequence[Node], cued: set[str]) -> None:
+        """The names that definitions join to an array, and those that they join to a worked number."""
         groups = _connected(defining)
-        steps = list(zip(claims[::2], claims[1::2], strict=False))
-        cued = {*declared, *hidden}
+        steps = list(zip(claims[::2], claims[1::2], strict=True))
         for pair in (*zip(defining[::2], defining[1::2], strict=True), *steps):
-            if any(_is_cue(p) or (cues and _has_matrix_product(p)) for side in pair for p in walk(side)):
-                cued |= {ref.name for side in pair for ref in refs(side)}
-        valued = {
-            r.name
-            for a, b in steps
-            if is_numeric(b)
-            and "." in b.span.text
-            and not isinstance(b, tree.Matrix | tree.Tuple | Transposed)
-            for r in refs(a)
-        }
-        self.numbers = valued.union(*(g for g in groups if len(g & valued) > 2)) - self.bold - {*declared}
+            parts = [part for side in pair for part in walk(side)]
+            if any(_is_cue(part) or (self.any_matrices and _has_matrix_product(part)) for part in parts):
+                cued = cued | {part.name for part in parts if isinstance(part, Ref)}
         self.among_arrays = cued.union(*(group for group in groups if group & cued))
+        listed = tree.Matrix | tree.Tuple | Transposed
+        numeric = [(a, b) for a, b in steps if is_numeric(b) and not isinstance(b, listed)]
+        valued = {ref.name for a, b in numeric if "." in b.span.text for ref in refs(a)}
+        self.numbers = valued.union(*(group for group in groups if len(group & valued) > 2)) - self.bold
+
+    def counts_to(self, number: int) -> bool:
+        """Whether the formulas may rely on an axis having just this length."""
+        spelled = any(isinstance(p, tree.Matrix | tree.Tuple) for p in self._nodes)
+        spelled = spelled or any(
+            isinstance(p, Ref) and p.indices and not letters(*p.indices) for p in self._nodes
+        )
+        return spelled or (number > 2 and tree.Number(str(number)) in self._nodes)
+
+    def is_marked(self, ref: Ref, count: int | None = None) -> bool:
+        """Whether `ref`, with `count` indices, is written or used as an array."""
+        key = ref.name, len(ref.indices) if count is None else count
+        return key in self.arrays or key in self.heavy
 
     def marks_arrays(self, ref: Ref) -> bool:
         """Whether the notes set their arrays in bold, so that `ref`, which is not, is a scalar."""
@@ -185,7 +188,10 @@ def _weighs(ref: Ref) -> bool:
 
 
 def _has_matrix_product(node: Node) -> bool:
-    return any(_is_matrix(a) and _weighs(a) or _is_matrix(b) and _weighs(b) for a, b in _adjacent(node))
+    return any(
+        (_is_matrix(a) and (_weighs(a) or _weighs(b))) or (_is_matrix(b) and _weighs(b))
+        for a, b in _adjacent(node)
+    )
 
 
 def _on_the_right(a: Ref, b: Ref) -> bool:
@@ -226,7 +232,11 @@ class Table:
         at = LABEL if first in self.survey.stepping else None
         axes: list[Axis] = [self.axes.open(at if n else None) for n in range(count + (label is not None))]
         return Signature(
-            ref, axes, label, row=self.rows, loose=not self.strict and ref.name not in self.survey.directed
+            ref,
+            axes,
+            label,
+            row=self.rows and (self.strict or ref.name not in self.survey.upright),
+            loose=not self.strict and ref.name not in self.survey.upright,
         )
 
     def label_of(self, ref: Ref) -> str | None:
@@ -259,7 +269,7 @@ class Table:
             max((ref, *uses), key=lambda r: bool(r.scripts)), self.label_of(ref), most + extra
         )
         signature.guessed = bool(extra) and ref.name not in self.said and like is None
-        if like is not None and like.rank == 1:
+        if like is not None and like.rank == 1 and ref.name not in self.survey.upright:
             signature.row = like.shape[0] is None
         if self.said.get(ref.name) in ("row", "column"):
             signature.row, signature.loose = self.said[ref.name] == "row", False
@@ -272,7 +282,7 @@ class Table:
             return 0
         if ref.name in self.said and not most:
             return {"scalar": 0, "matrix": 2}.get(self.said[ref.name], 1)
-        marked = (ref.name, most) in survey.arrays or (ref.name, most) in survey.heavy
+        marked = survey.is_marked(ref, most)
         if most and not marked:
             return like.rank if like is not None and like.rank == 1 and survey.matrices else 0
         if not marked and letter in ("w", "x", "theta") and ref.style.sub.isdigit() and not ref.style.bold:

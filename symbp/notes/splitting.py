@@ -10,7 +10,7 @@ from symbp.notes.equations import NOTES, Equation
 from symbp.notes.judging import Judge, sides_of
 from symbp.notes.models import Model
 from symbp.notes.scopes import Assembler
-from symbp.notes.terms import arities, has_derivative, names
+from symbp.notes.terms import arities, has_derivative, names, refs
 
 
 @dataclass
@@ -26,6 +26,7 @@ class Splitter:
     def __init__(self, assembler: Assembler) -> None:
         self.assembler = assembler
         self.equations = [e for e in assembler.notes.equations if e.origin == NOTES]
+        self.deriving = {e.section for e in self.equations if _is_backward(e, assembler.backward)}
         self.forward = {
             e: d
             for e in self.equations
@@ -38,7 +39,7 @@ class Splitter:
         counts: dict[str, tuple[int, int]] = {}
         for n, equation in enumerate(self.equations):
             definition = self.forward.get(equation)
-            clash = self._clash(n, counts)
+            clash = self._clash(n, counts) or self._aside(n, starts[-1][0])
             start = clash or (definition and self._restart(n, definition, current))
             if start and start > starts[-1][0]:
                 starts.append((start, equation))
@@ -83,13 +84,39 @@ class Splitter:
             start -= 1
         return start
 
+    def _aside(self, n: int, start: int) -> int | None:
+        """After a derivation, a section with no derivative whose definitions index its weights anew is a new topic."""
+        equation = self.equations[n]
+        if (
+            equation not in self.forward
+            or equation.section in self.deriving
+            or self.equations[start].section == equation.section
+        ):
+            return None
+        used = {
+            (r.name, r.indices)
+            for e in self.equations[start:n]
+            if e.section in self.deriving
+            for s in (e.left, e.right)
+            for r in refs(s)
+            if len(r.indices) == 2
+        }
+        own = [
+            r for r in refs(equation.right) if len(r.indices) == 2 and r.name in {name for name, _ in used}
+        ]
+        return self._heading(n) if own and all((r.name, r.indices) not in used for r in own) else None
+
     def _restart(self, n: int, definition: Definition, current: dict[str, Definition]) -> int | None:
         """Where the model starts in which `definition` replaces an earlier one, if it does."""
         earlier = current.get(definition.name)
         if earlier is None:
             return None
         heading, run = self._heading(n), self._run(n)
-        if earlier.form == definition.form or earlier.equation.chain == definition.equation.chain:
+        if (
+            definition.equation.derived
+            or earlier.form == definition.form
+            or earlier.equation.chain == definition.equation.chain
+        ):
             return None
         follows_heading = heading is not None and earlier.equation.section != definition.equation.section
         if not follows_heading and not self._among_restatements(run, n, current):

@@ -95,7 +95,7 @@ def _nest(low: Lowering, node: BigOperator, limits: list[tuple[str, _Limits]], l
     whole = hi is not None and not any(i.name not in _labels(low, hi) for i in free_indices(hi, lo or S.One))
     if hi is not None and whole:
         lo = Integer(axes.origin) if lo is None else lo
-    with low.binding({letter: Known(lo, hi) if whole else axes.local()}) as slots:
+    with low.binding({letter: _axis_of(lo, hi) if whole else axes.local()}) as slots:
         slot = slots[letter]
         body = _nest(low, node, limits[1:], like)
         condition = low.condition([_as_values(c) for c in own.conditions])
@@ -119,6 +119,12 @@ def _nest(low: Lowering, node: BigOperator, limits: list[tuple[str, _Limits]], l
     if node.kind == "prod" and body.rank > 1:
         raise NotUnderstood("a product of many matrices is not read", "state it as a recurrence", node.span)
     return Value(body.shape, at, body.loose)
+
+
+def _axis_of(lo: Expr, hi: Expr) -> Known:
+    """The axis that a sum runs along; one from 1 to n - 1 leaves out its last entry."""
+    shift, size = hi.as_coeff_Add()
+    return Known(lo, size if lo == 1 and shift.is_negative and size.is_Symbol else hi)
 
 
 def _labels(low: Lowering, hi: Expr) -> set[str]:

@@ -22,7 +22,6 @@ WELL_KNOWN = {
     "sigmoid": r"\frac{1}{1+e^{-u}}",
     "tanh": r"\tanh(u)",
     "relu": r"\max(0, u)",
-    "identity": "u",
     "softplus": r"\log(1+e^u)",
     "exp": "e^u",
     "softmax": r"\mathrm{softmax}(u)",
@@ -85,7 +84,7 @@ def _customs(footing: Footing, sides: list[Node]) -> Iterator[tuple[str, str, li
             and ranges[0].hi == ranges[1].hi
         ):
             yield name, "symmetric", [Assumption(name, "symmetric")]
-    if scales := sorted(_scales(footing) & set(free)):
+    if scales := sorted(name for name in _scales(footing) & set(free) if name[0] not in "xXzZwW"):
         yield scales[0], "positive", [Assumption(name, "positive") for name in scales]
 
 

@@ -101,6 +101,7 @@ class Usage:
         self._nodes = [node for root in roots for node in walk(root)]
         self._plain = {n.name for n in self._nodes if isinstance(n, Symbol) and n.font != "script"}
         self._lefts = [s.sides[0] for s in statements if s.signs and s.signs[0].kind in ("=", ":=", "equiv")]
+        self._valued = [s.sides[0] for s in statements if s.signs and isinstance(s.sides[1], Number)]
         self._rights = [s.sides[1] for s in statements if s.signs and head(s.sides[0])]
         self.defined = {self.stem(symbol) for left in self._lefts if (symbol := head(left))}
         self.redefined = {left.name for left in self._lefts if isinstance(left, tree.Call)} & _WITHOUT_FORMULA
@@ -174,7 +175,7 @@ class Usage:
     def _find_squares(self) -> set[str]:
         """Letters that are defined only by their square, as σ² is."""
         squared, others = set(), set()
-        for left in self._lefts:
+        for left in (left for left in self._lefts if left not in self._valued):
             if (parts := split(left)) and (symbol := head(left)):
                 (squared if parts.sup and is_number(parts.sup, "2") else others).add(self.stem(symbol))
         return squared - others - self.numbered
@@ -199,6 +200,7 @@ class Usage:
                         likely.add(stem)
         total = Counter(self.stem(node) for node in self._nodes if isinstance(node, Symbol))
         mentions = Counter(self.stem(s) for s in self._mentions())
+        sure = {stem for stem in sure if calls[stem]}
         likely = {s for s in likely if calls[s] + mentions[s] >= total[s] or s in ("f", "sigma", "phi")}
         return (
             (sure | (likely - self.sizes - self.defined))

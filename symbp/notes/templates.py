@@ -66,6 +66,9 @@ class Templates:
         definition = self.definitions.get(node.function.name)
         if definition is None or definition.name in self.functions:
             return node
+        if node.primes and len(node.arguments) == 1 and isinstance(node.arguments[0], Ref):
+            inner = self._call(replace(node, primes=0), definition, depth)
+            return tree.Derivative(inner, node.arguments * node.primes, span=node.span)
         if node.primes:
             return _unread(
                 node,

@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from symbp.notes.syntax import Span
 from symbp.notes.syntax.tree import (
@@ -280,5 +281,16 @@ def array_operands(node: Node) -> list[Ref]:
             f
             for n, f in enumerate(node.factors)
             if {"odot", "circ"} & {*node.operators[max(n - 1, 0) : n + 1]}
+        ]
+    if isinstance(node, Product):
+        parts = [
+            *parts,
+            *(
+                b
+                for a, b in pairwise(node.factors)
+                if isinstance(a, Transposed)
+                and getattr(b, "indices", ())
+                and len(getattr(a.body, "indices", ())) == len(getattr(b, "indices", ()))
+            ),
         ]
     return [part for part in parts if isinstance(part, Ref)]
