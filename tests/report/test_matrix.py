@@ -124,6 +124,8 @@ def test_matrices_get_capitals_that_are_free():
     small.sizes("n m")
     w, a, _ = small.parameter("w", i, j), small.input("a", i, j), small.input("A")
     assert matrix_tex(capitalised(small), w[i, j] - a[i, j], [i.range, j.range]) == "W - a"
+    gradient = small.input("dY", i, j, tex=r"d\hat{Y}_{#1#2}")
+    assert matrix_tex(capitalised(small), gradient[i, j], [i.range, j.range]) == r"d\hat{Y}"
 
 
 SHAPES = r"$x, y \in \mathbb{R}^n$, $u \in \mathbb{R}^m$, "

@@ -75,6 +75,8 @@ def watermelon_cases():
             "sign, and the indices are swapped",
             None,
         ),
+        (D(out, s.b[h]), minus(mul(w, out), out), "bracket", "a bracket is missing", None),
+        (D(E, w), mul(MINUS, g, alpha, gamma), "symbol", r"\alpha_{h}$ should be $b_{h}$", None),
         (e, back, "factor", "is missing", None),
         (e, mul(minus(1, power(b, 2)), back), "symbol", "$1 - b_{h}^{2}$ should be", None),
         (D(E, s.theta[j]), Sum(g, j), "extra sum", "no sum over $j$", "g_{j}"),
@@ -132,6 +134,8 @@ def sequence_cases():
     own = Sum(mul(s.V[k, j], s.g[t, k]), k)
     claim = Claim(D(s.L, s.h[t, j]), own, conditions=(Indicator(t, "<", s.T),))
     yield s.net, claim, "path", "→ $z^{(t+1)}_{j}$ →", None
+    later = Claim(D(s.L, s.z[t, j]), mul(minus(1, power(s.h[t, j], 2)), own), conditions=claim.conditions)
+    yield s.net, later, "path", "is forgotten", None
     s = scope("conv1d", stride=2)
     t, k = Index("t", 0, s.T - 1), Index("k", 0, s.K - 1)
     yield s.net, Claim(D(s.L, s.w[k]), Sum(mul(s.g[t], s.x[t + k]), t)), "index", "2t", None

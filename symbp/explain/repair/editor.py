@@ -11,7 +11,7 @@ from sympy import Expr
 
 from symbp.explain.repair.trees import Edit, Kind, Site, replaced, sites
 from symbp.explain.repair.vocabulary import Vocabulary
-from symbp.network import Claim, Entry, Network
+from symbp.network import Claim, Entry, Index, Network
 from symbp.network.expressions import free_indices
 
 SHOULD_BE = "{0} should be {1}"
@@ -27,6 +27,13 @@ class Editor:
         self.vocabulary = Vocabulary(network, claim)
         self.sites = sites(claim.right, claim.all_ranges())
         self.repeats = Counter(site.node for site in self.sites)
+
+    def is_axis(self, index: Index) -> bool:
+        """Whether the author never wrote this index, as it runs along a vector or a matrix."""
+        labels = (
+            i for e in self.vocabulary.used for n, i in enumerate(e.indices) if self.vocabulary.is_label(e, n)
+        )
+        return self.matrix and index.name not in index_names(*labels)
 
     def is_in_scope(self, expr: Expr, site: Site) -> bool:
         return index_names(expr) <= {r.index.name for r in site.scope}

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from itertools import combinations_with_replacement, islice
+from itertools import combinations, combinations_with_replacement, islice
 
 from sympy import Add, Expr, Mul, Pow, Rational, S
 
@@ -73,6 +73,7 @@ class Fitter:
             yield from self.lost_factors(length)
             yield from self.within_sums() if length == 1 else ()
             yield from self.mistaken_factors(length) if length < 3 else ()
+            yield from self.mistaken_pairs() if length == 1 else ()
             yield from self.lost_terms(length)
 
     def lost_factors(self, length: int) -> Iterator[Edit]:
@@ -90,6 +91,19 @@ class Fitter:
                 new = multiply(*found)
                 if cancelling.isdisjoint(found) and (not found[0].is_Rational or found[0].is_Integer):
                     yield Edit("symbol", "{0} should be {1}", (site.node, new), site.put(new))
+
+    def mistaken_pairs(self) -> Iterator[Edit]:
+        """The slope of another activation, such as a (1 − a) for 1 − a²."""
+        factors = Mul.make_args(self.sites[0].node)
+        for m, n in islice(
+            combinations([n for n, f in enumerate(factors) if not f.is_number], 2), _MOST_SITES
+        ):
+            rest = [factor for k, factor in enumerate(factors) if k not in (m, n)]
+            for found in self.matches(
+                _quotients(self.probes.targets, self.probes.values(multiply(*rest))), 1
+            ):
+                parts = (multiply(factors[m], factors[n]), multiply(*found))
+                yield Edit("symbol", "{0} should be {1}", parts, multiply(*rest[:m], *found, *rest[m:]))
 
     def lost_terms(self, length: int) -> Iterator[Edit]:
         for site in [s for s in self.sites if s.parent is None or isinstance(s.node, Add)][:_MOST_SITES]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from sympy import Add, Basic, Expr, Mul
 
 from symbp.explain.closed import closed_form
 from symbp.explain.repair.trees import flattened, power, replaced, scaled, weight
 from symbp.network import Apply, Claim, Entry, Index, Indicator, Network, Partial, Range
-from symbp.network.expressions import add, multiply, nodes, rebuild
+from symbp.network.expressions import add, entries, multiply, nodes, rebuild
 from symbp.render.tex import TexPrinter
 
 
@@ -51,12 +53,33 @@ def named(network: Network, expr: Expr) -> Expr:
     return expr
 
 
+def _short_term(network: Network, claim: Claim, term: Expr) -> Expr:
+    """A derivative by a later step of a recurrence stays as it is: written out, it would never end."""
+    graph, copy = network.graph, network.copy()
+    kept = {
+        n.variable.name: n
+        for n in nodes(term)
+        if isinstance(n, Partial) and n.variable.name in graph.recurrent
+    }
+    if term.has(claim.left) or not kept:
+        return short_form(network, claim, term)
+    for name, node in kept.items():
+        copy.put(replace(network.quantities[name], name=f"∂{name}", role="input", body=None))
+        term = replaced(term, node, Entry(f"∂{name}", *node.variable.indices))
+    term = short_form(copy, claim, term)
+    for entry in entries(term):
+        if entry.name not in network.quantities:
+            name = entry.name.removeprefix("∂")
+            term = replaced(term, entry, Partial(kept[name].expression, Entry(name, *entry.indices)))
+    return term
+
+
 def with_term(network: Network, claim: Claim, term: Expr) -> Expr:
     """The right side plus `term`, inside its bracket if that is shorter."""
     factors = Mul.make_args(claim.right)
-    options = [add(*Add.make_args(claim.right), short_form(network, claim, term))]
+    options = [add(*Add.make_args(claim.right), _short_term(network, claim, term))]
     if len(factors) > 1 and (bracket := next((f for f in reversed(factors) if isinstance(f, Add)), None)):
         share = multiply(term, *(power(f, -1) for f in factors if f is not bracket))
-        inside = add(*bracket.args, short_form(network, claim, share))
+        inside = add(*bracket.args, _short_term(network, claim, share))
         options.append(multiply(*(inside if f is bracket else f for f in factors)))
     return min(options, key=weight)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, combinations, islice, product
 
-from sympy import Expr, Mul, Rational, S
+from sympy import Basic, Expr, Mul, Rational, S
 
 from symbp.errors import DefinitionError, SymbpError
 from symbp.explain.repair.editor import Editor
@@ -19,8 +19,8 @@ from symbp.explain.repair.paths import forgotten_paths
 from symbp.explain.repair.probes import Probes, Spent, close
 from symbp.explain.repair.trees import Edit, differing, flattened, is_name, scaled, times, weight
 from symbp.kernel import Proof
-from symbp.network import Apply, Cases, Claim, Derivative, Each, Indicator, Network
-from symbp.network.expressions import add, free_indices, multiply, nodes
+from symbp.network import Apply, Cases, Claim, Derivative, Each, Entry, Indicator, Network
+from symbp.network.expressions import add, entries, free_indices, multiply, nodes
 from symbp.verdicts import decide
 
 # The candidates of one stage, their nodes, and the survivors that go to the kernel.
@@ -54,8 +54,8 @@ class Repairer:
                 yield from (edit for edit in sign_edits(self.editor) if self.probes.agree(edit.result))
                 yield Edit("other", "the left side is {0}", (S.Zero,), S.Zero)
             if self.probes.tell_apart and self.claim.right != 0:
-                yield from islice((e for e in self.sifted() if not self.is_circular(e.result)), MOST_PROOFS)
-        yield from (edit for edit in self.afresh() if not self.is_circular(edit.result))
+                yield from islice((e for e in self.sifted() if not self.is_unhelpful(e.result)), MOST_PROOFS)
+        yield from (edit for edit in self.afresh() if not self.is_unhelpful(edit.result))
 
     def sifted(self) -> Iterator[Edit]:
         network, claim, probes = self.network, self.claim, self.probes
@@ -89,6 +89,8 @@ class Repairer:
         network, claim = self.network, self.claim
         if not is_name(claim.left) and claim.right.has(Derivative):
             return  # between two rows of a chain rule, a formula written out in full is no repair
+        if any(self.spans_a_recurrence(node) for node in nodes(claim.left)):
+            return
         whole = short_form(network, claim, claim.left)
         # In the middle of a chain the left side is itself a formula, and no repair should be longer.
         longest = 1.25 * min(
@@ -104,6 +106,16 @@ class Repairer:
         if whole != claim.left and _is_readable(whole) and (evaluates or weight(whole) <= longest):
             yield self.compared(flattened(whole))
 
+    def spans_a_recurrence(self, node: Basic) -> bool:
+        """The derivative of one step through all the earlier ones has no short form."""
+        if not isinstance(node, Derivative) or not free_indices(node.expression):
+            return False
+        graph, names = self.network.graph, [entry.name for entry in entries(node.expression)]
+        between = (n for n in graph.recurrent if any(graph.reaches(n, name) for name in names))
+        return node.variable.name not in graph.recurrent and any(
+            graph.reaches(node.variable.name, n) for n in between
+        )
+
     def compared(self, whole: Expr) -> Edit:
         """A fresh right side, and how the author's differs from it if the two have parts in common."""
         right = self.claim.right
@@ -116,11 +128,18 @@ class Repairer:
             return Edit("other", "{0} should be {1}", (theirs, ours), whole)
         return replace(plain, result=whole)
 
-    def is_circular(self, result: Expr) -> bool:
-        """A right side that names or copies the left one may be true, but is no help."""
+    def is_unhelpful(self, result: Expr) -> bool:
+        """A right side that names or copies the left one, or has an idle derivative, is true but no help."""
         left = self.claim.left
         named = is_name(left) and result.has(left) and not self.claim.right.has(left)
-        return named or flattened(result) == flattened(left)
+        idle = any(self.is_idle(node) and not self.claim.right.has(node) for node in nodes(result))
+        return named or idle or flattened(result) == flattened(left)
+
+    def is_idle(self, node: Basic) -> bool:
+        """∂x/∂x, or a derivative between two quantities that no path joins."""
+        if not isinstance(node, Derivative) or not isinstance(top := node.expression, Entry):
+            return False
+        return node.variable.name not in self.network.graph.ancestors(top.name) or top == node.variable
 
     def unexplained(self) -> Edit:
         left, right = self.claim.left, self.claim.right

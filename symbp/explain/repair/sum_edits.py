@@ -49,7 +49,7 @@ def hidden_sums(editor: Editor, site: Site) -> Iterator[Edit]:
         for mask in range(1, 2**count):
             body = _partly_renamed(site.node, r.index, new, iter([mask >> n & 1 for n in range(count)]))
             words = "a sum over {0} is missing: only the term with {0} equal to {1} is counted"
-            if editor.matrix:
+            if editor.is_axis(r.index):
                 words = "an entrywise product stands where a sum over a whole axis belongs"
             yield Edit("missing sum", words, (new, r.index), site.put(_summed(body, new, r.lo, r.hi)))
 
@@ -61,7 +61,7 @@ def extra_sums(editor: Editor, site: Site) -> Iterator[Edit]:
         words = "there should be no sum over {0}" + (
             "" if r.index.name == total.index.name else ": only its term for {1} counts"
         )
-        if editor.matrix:
+        if editor.is_axis(total.index):
             words = "a sum over a whole axis stands where an entrywise product belongs"
         yield from editor.change(site, term, "extra sum", words, (total.index, r.index))
     if total.index.name not in index_names(site.node.body):

@@ -160,6 +160,9 @@ def terms_regrouped(editor: Editor, site: Site) -> Iterator[Edit]:
             )
     for n, term in enumerate(terms):
         factors, others = Mul.make_args(term), [*terms[:n], *terms[n + 1 :]]
+        if n == 0:  # a · 1 − b, for a (1 − b)
+            new = multiply(*factors, add(S.One, *others))
+            yield from editor.change(site, new, "bracket", "a bracket is missing after {0}", (term,))
         for m, factor in enumerate(factors):
             rest = (*factors[:m], *factors[m + 1 :])
             if isinstance(factor, Sum) and not rest:

@@ -14,7 +14,7 @@ from symbp.render.tex import TexPrinter
 
 # The letter that names a quantity, after any accents, fonts, Δ or the d of a gradient.
 _LETTER = re.compile(
-    r"((?:\\Delta ?|d(?=[A-Za-z\\])|\\(?:hat|bar|tilde|mathbf|boldsymbol)\{)*)([a-z])(?![A-Za-z])"
+    r"((?:\\Delta ?|d(?=[A-Za-z\\])|\\(?:hat|bar|tilde|mathbf|boldsymbol)\{)*+)([a-z])(?![A-Za-z])"
 )
 
 

@@ -188,7 +188,7 @@ class Raiser:
     def call(self, expr: Expr, shape: Shape) -> Term:
         if not isinstance(expr, Apply):
             name = expr.func.__name__
-            head = r"\operatorname{erf}" if name == "erf" else rf"\{name}"
+            head = {"erf": r"\operatorname{erf}", "atan": r"\arctan"}.get(name, rf"\{name}")
             return terms.call(head, *(self.operand(argument, shape) for argument in expr.args))
         if any(isinstance(argument, Each) for argument in expr.arguments):
             if shape != SCALAR or expr.slots:
