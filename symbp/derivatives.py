@@ -77,6 +77,15 @@ def backward(network: Network, loss: Entry, variable: Entry) -> Expr:
     return add(*terms)
 
 
+def along_chain(_: Network, later: Entry, earlier: Entry) -> Expr:
+    """∂h[s]/∂h[t] as the product of the steps between, where each step sees only the one before it."""
+    (s,), (t,) = later.indices, earlier.indices
+    r = fresh(Index("r", t + 1, s), {index.name for index in free_indices(s, t)})
+    return multiply(
+        Indicator(t, "<=", s), Product(Partial(Entry(later.name, r), Entry(later.name, r - 1)), r)
+    )
+
+
 def edge(network: Network, expr: Expr, variable: Entry) -> Expr:
     """The value of `Direct(expr, variable)`."""
     if isinstance(expr, Entry):

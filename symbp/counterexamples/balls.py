@@ -71,6 +71,9 @@ class Ball:
     def erf(self) -> Ball:
         return Ball(self.value.erf(), (self,), lambda _, x: ((-1 * x * x).exp() * (2 / arb.pi().sqrt()),))
 
+    def atan(self) -> Ball:
+        return Ball(self.value.atan(), (self,), lambda _, x: ((1 + x * x) ** -1,))
+
     def sign(self) -> int:
         if not (self.value.is_zero() or self.value > 0 or self.value < 0):
             raise Undefined("two values are too close to compare")

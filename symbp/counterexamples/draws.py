@@ -12,6 +12,7 @@ from symbp.network import Network
 
 Key = tuple[str, tuple[int, ...]]
 TIES = 100  # from this seed on, values are -1, 0, 1 or 2, so that zeros and ties are common
+LARGE = 200  # and from this one on, powers of ten, to pass the thresholds of clipped functions
 
 
 class Draws:
@@ -44,6 +45,8 @@ class Draws:
 
     def _number(self, what: object) -> Fraction:
         """Quarters within ±2. Some seeds try (0, 1), where most formulas are defined, or a wider range."""
+        if self.seed >= LARGE:
+            return Fraction((-1) ** self.below(2, what, "sign") * 10 ** (3 + self.below(10, what)))
         if self.seed >= TIES:
             return Fraction(self.below(4, what) - 1)
         style = self.seed % 6

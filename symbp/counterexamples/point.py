@@ -9,7 +9,6 @@ from functools import reduce
 from math import prod
 from typing import Any
 
-import sympy
 from flint import arb, ctx
 from sympy import Add, Expr, Mul, Pow, S, Symbol
 
@@ -30,14 +29,13 @@ from symbp.network import (
     Sum,
 )
 from symbp.network.expressions import nodes
+from symbp.network.functions import ELEMENTARY
 
 BUDGET = 300_000  # nodes evaluated for one expression
 DEEPEST = 25  # definitions opened inside one another, before the inner one is computed on its own
 LARGEST_EXPONENT = 10**6
 _RELATIONS = {"=": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
-_ELEMENTARY = {
-    getattr(sympy, name): getattr(Ball, name) for name in ("exp", "log", "tanh", "sin", "cos", "erf")
-}
+_ELEMENTARY = {function: getattr(Ball, function.__name__) for function in ELEMENTARY}
 
 Scope = Mapping[Any, Any]  # an index's name gives its integer; a function's parameter gives its ball
 

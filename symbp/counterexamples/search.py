@@ -13,7 +13,7 @@ from flint import arb
 from sympy import Expr
 
 from symbp.counterexamples.balls import Undefined
-from symbp.counterexamples.draws import TIES
+from symbp.counterexamples.draws import LARGE, TIES
 from symbp.counterexamples.point import Point, TooLarge
 from symbp.network import Assumption, Claim, Entry, Network, Range
 from symbp.network.graph import Graph
@@ -28,6 +28,7 @@ THOROUGH = (
     (21, 5),
     (1, 6),
     *((TIES + n, 3) for n in range(12)),
+    *((LARGE + n, 2) for n in range(4)),
 )
 
 
@@ -91,7 +92,11 @@ class Search:
             yield fixed
             return
         r, *rest = ranges
-        for n in range(point.integer(r.lo, fixed), point.integer(r.hi, fixed) + 1):
+        try:
+            values = range(point.integer(r.lo, fixed), point.integer(r.hi, fixed) + 1)
+        except Undefined as error:  # such as the width of the layer after the last
+            self.obstacle, values = str(error), range(0)
+        for n in values:
             yield from self._places(point, rest, fixed | {r.index.name: n})
 
     def _differ(self, point: Point, indices: dict[str, int]) -> tuple[arb, arb] | None:

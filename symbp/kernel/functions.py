@@ -8,7 +8,16 @@ from math import prod
 
 from sympy import factorint
 
-from symbp.kernel.integers import NO_FACTS, Facts, at_least_zero, equals_zero, implies, is_integral, negation
+from symbp.kernel.integers import (
+    NO_FACTS,
+    Facts,
+    at_least_zero,
+    equals_zero,
+    implies,
+    is_integral,
+    negation,
+    whole,
+)
 from symbp.kernel.ring import (
     NONNEGATIVE,
     ONE,
@@ -33,6 +42,7 @@ from symbp.kernel.ring import (
 )
 
 LARGEST_EXPONENT = 1000
+SYMMETRIC = ("sin", "cos", "erf", "atan")  # all that is known of these is that they are odd or even
 
 
 def factor(p: Poly) -> tuple[Number, Monomial]:
@@ -67,6 +77,16 @@ def _group(p: Poly) -> Atom:
 
 def _value(a: Atom) -> Poly:
     return dict(a.args[0]) if a.kind == "group" else a.poly
+
+
+def split(p: Poly) -> list[tuple[Poly, Number]]:
+    """p as a product of powers. A minus sign goes into the top factor, if that can take it."""
+    c, m = factor(p)
+    odd = [a for a, e in m if c < 0 and e % 2 == 1 and not a.sign]
+    top = max(odd, key=lambda a: a.order, default=None)
+    parts: list[tuple[Poly, Number]] = [(scale(_value(a), -1 if a is top else 1), e) for a, e in m]
+    coefficient = c if top is None else -c
+    return parts if coefficient == 1 else [(number(coefficient), 1), *parts]
 
 
 def _primes(c: Number) -> list[tuple[int, int]]:
@@ -162,6 +182,8 @@ def raised(base: Poly, exponent: Poly) -> Poly:
         return exp(multiply(exponent, log(base)))
     if constant.denominator > 1 or not base:
         return atom("power", None, base, exponent).poly
+    if is_integral(rest) and whole(rest) == rest and (parts := split(base)) != [(base, 1)]:
+        return multiply(*(power(raised(p, exponent), e) for p, e in parts))
     return multiply(atom("power", None, base, rest).poly, power(base, constant))
 
 
@@ -212,20 +234,24 @@ def _sign_atom(a: Atom, k: Number) -> Poly:
 
 
 def _by_levels(function: Callable[[Poly], Poly], p: Poly) -> Poly | None:
-    """function(p), if p takes just a few values: it depends only on one sign, or on one binary entry."""
-    atoms = {a for m in p for a, _ in m}
-    if len(atoms) == 1 and (y := min(atoms)).kind == "entry" and y.special:
-        work.used.add((y.label, "binary"))
-        low, high = function(number(p.get((), 0))), function(number(sum(p.values())))
-        return add(low, multiply(y.poly, subtract(high, low)))
-    if any(a.kind not in ("sign", "zero") for a in atoms) or len({a.args for a in atoms}) != 1:
+    """function(p) case by case, if p holds one thing that takes just a few values: a sign, or a binary entry."""
+    switches = {a for m in p for a, _ in m if a.kind in ("sign", "zero") or (a.kind == "entry" and a.special)}
+    if len({(a.label, a.args) for a in switches}) != 1 or any(
+        e != 1 for m in p for a, e in m if a in switches
+    ):
         return None
-    q = dict(min(atoms).args[0])
-    terms = []
-    for level, relation in ((-1, "<"), (0, "="), (1, ">")):
-        value = sum(c * prod(level if a.kind == "sign" else level == 0 for a, _ in m) for m, c in p.items())
-        terms.append(multiply(function(number(value)), compare(q, relation, NO_FACTS)))
-    return add(*terms)
+    if (y := min(switches)).kind == "entry":
+        work.used.add((y.label, "binary"))
+        cases = {0: subtract(ONE, y.poly), 1: y.poly}
+    else:
+        cases = {n - 1: compare(dict(y.args[0]), relation, NO_FACTS) for n, relation in enumerate("<=>")}
+
+    def at(level: int, m: Monomial, c: Number) -> Poly:
+        weight = prod(level == 0 if a.kind == "zero" else level for a, _ in m if a in switches)
+        return scale({tuple(x for x in m if x[0] not in switches): c}, weight)
+
+    values = {level: add(*(at(level, m, c) for m, c in p.items())) for level in cases}
+    return add(*(multiply(holds, function(values[level])) for level, holds in cases.items()))
 
 
 def absolute(p: Poly) -> Poly:
@@ -276,7 +302,6 @@ def tanh(p: Poly) -> Poly:
 
 
 def odd_or_even(kind: str, p: Poly) -> Poly:
-    """sin, erf and cos, of which only the symmetry is known."""
     if not p:
         return ONE if kind == "cos" else {}
     side = 1 if _leading(p) > 0 else -1

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import sympy
 from sympy import Add, Expr, Mul, Pow, S, Symbol
@@ -13,7 +13,16 @@ from sympy import Add, Expr, Mul, Pow, S, Symbol
 from symbp import derivatives
 from symbp.kernel import functions as fn
 from symbp.kernel.corners import Corner
-from symbp.kernel.integers import NO_FACTS, Facts, complement, conjuncts, implies, is_integral, knowing
+from symbp.kernel.integers import (
+    NO_FACTS,
+    Facts,
+    at_least_zero,
+    complement,
+    conjuncts,
+    implies,
+    is_integral,
+    knowing,
+)
 from symbp.kernel.ring import (
     GUARDS,
     ONE,
@@ -37,9 +46,7 @@ _ELEMENTARY: dict[object, Callable[[Poly], Poly]] = {
     sympy.exp: fn.exp,
     sympy.log: fn.log,
     sympy.tanh: fn.tanh,
-    sympy.sin: lambda p: fn.odd_or_even("sin", p),
-    sympy.cos: lambda p: fn.odd_or_even("cos", p),
-    sympy.erf: lambda p: fn.odd_or_even("erf", p),
+    **{getattr(sympy, name): partial(fn.odd_or_even, name) for name in fn.SYMMETRIC},
 }
 
 
@@ -65,8 +72,9 @@ class Scope:
 
 
 class Normaliser:
-    def __init__(self, network: Network, backward: bool) -> None:
-        self.network, self.graph, self.backward = network, network.graph, backward
+    def __init__(self, network: Network, direction: str, products: bool) -> None:
+        self.network, self.graph, self.direction = network, network.graph, direction
+        self.products = products
         self.opened: set[str] = set()
         self.hot: dict[str, Poly] = {}  # for a one-hot vector, the index of its 1
         self.corners: list[Corner] = []
@@ -209,37 +217,41 @@ class Normaliser:
 
     def _partial(self, u: str, at: list[Poly], v: str, by: list[Poly], facts: Facts) -> Poly:
         """∂u[at]/∂v[by]: an atom, unless v comes too late to matter."""
-        follows = v in self.graph.ancestors(u)
-        if follows and u in self.graph.recurrent and (lead := self.graph.lead(u, v)) is not None:
-            follows = not implies(facts, subtract(by[0], add(at[0], number(lead + 1))))
-        if follows:
-            return atom("partial", (u, v, len(at)), *at, *by).poly
         pairs = zip(at, by, strict=True)
-        return multiply(*(fn.compare(subtract(i, j), "=", facts) for i, j in pairs)) if u == v else {}
+        same = multiply(*(fn.compare(subtract(i, j), "=", facts) for i, j in pairs)) if u == v else {}
+        if v not in self.graph.ancestors(u):
+            return same
+        whole = atom("partial", (u, v, len(at)), *at, *by).poly
+        if self.graph.recurrent.isdisjoint((u, v)) or (lead := self.graph.lead(u, v)) is None:
+            return whole
+        in_time = at_least_zero(subtract(add(at[0], number(lead)), by[0]), facts)
+        return add(multiply(in_time, whole), multiply(complement(in_time, facts), same))
 
     def goes_backward(self, u: str) -> bool:
         """A loss is differentiated from the variable's end, so that error terms meet their like."""
-        quantity = self.network.quantities[u]
+        if self.direction == "forward" or u in self.graph.backward or u in self.graph.recurrent:
+            return False
         last = u == self.network.loss_name or set(self.graph.readers[u]) <= self.graph.backward
-        return self.backward and last and not quantity.ranges and self.graph.backward.isdisjoint({u})
+        return self.direction == "backward" or (last and not self.network.quantities[u].ranges)
 
     def unfold(self, a: Atom, args: list[Poly], facts: Facts) -> Poly:
         """An entry by its definition, or a derivative by one step of the chain rule."""
         if a.kind == "entry":
             return self._definition(a.label, args, facts)
         u, v, count = a.label
-        if (known := self._partial(u, args[:count], v, args[count:], facts)) != atom(
-            a.kind, a.label, *args
-        ).poly:
+        known = self._partial(u, args[:count], v, args[count:], facts)
+        if atom(a.kind, a.label, *args) not in named(known):
             return known
-        step = _chain_rule(self.network, self.graph, u, v, self.goes_backward(u))
+        rule = derivatives.backward if self.goes_backward(u) else derivatives.forward
+        if self.products and u == v and self.graph.is_chain(u) and subtract(args[0], args[1]) != ONE:
+            rule = derivatives.along_chain
+        step = _chain_rule(self.network, self.graph, u, v, rule)
         return self(step, Scope({f"#{n}": index for n, index in enumerate(args)}, facts))
 
 
 @lru_cache(maxsize=1024)
-def _chain_rule(network: Network, _: Graph, u: str, v: str, backward: bool) -> Expr:
+def _chain_rule(network: Network, _: Graph, u: str, v: str, rule: Callable[..., Expr]) -> Expr:
     """One step for ∂u/∂v at the indices #0, #1, ... The graph tells when the network has changed."""
     counts = [len(network.quantities[name].ranges) for name in (u, v)]
     indices = [Index(f"#{n}", 1) for n in range(sum(counts))]
-    step = derivatives.backward if backward else derivatives.forward
-    return step(network, Entry(u, *indices[: counts[0]]), Entry(v, *indices[counts[0] :]))
+    return rule(network, Entry(u, *indices[: counts[0]]), Entry(v, *indices[counts[0] :]))

@@ -6,9 +6,9 @@ a proof is found, never whether it is right.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import InitVar, dataclass, replace
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from threading import RLock
 
 from sympy import Expr, S
@@ -44,10 +44,11 @@ from symbp.kernel.ring import (
     work,
 )
 from symbp.kernel.sums import Substitution, within
-from symbp.network import Assumption, Binder, Cases, Claim, Entry, Indicator, Network, Size
+from symbp.network import Assumption, Binder, Cases, Claim, Entry, Indicator, Network, Product, Size
 from symbp.network.expressions import free_indices, nodes
 
 BUDGET = 150_000  # units of work for each attempt; a unit is about one product of two terms
+REACH = 2
 SIDE_ROUNDS = 8  # how many definitions are opened to cancel a derivative, before it is itself unfolded
 Step = tuple[int, ...]
 _SEAL, _LOCK = object(), RLock()
@@ -86,16 +87,21 @@ def prove(network: Network, claim: Claim, budget: int = BUDGET) -> Proof:
                 except (Stuck, DefinitionError, RecursionError) as error:
                     obstacle = str(error) if tactic == _Tactic() else obstacle
                 if allowance < budget and tactic == _Tactic():
+                    tactics += [_Tactic(products=True)] * any(
+                        x.has(Product) for x in (claim.left, claim.right)
+                    )
                     tactics += [_Tactic(peel=True)] * work.ragged
-                    tactics += [_Tactic(backward=False, peel=work.ragged)] * attempt.met_recurrence
+                    for direction in ("forward", "backward") if attempt.met_recurrence else ():
+                        tactics.append(_Tactic(direction, peel=work.ragged))
                     tactics += [_Tactic(labels=True)] * bool(attempt.one_hot_vectors())
     raise Stuck(obstacle)
 
 
 @dataclass(frozen=True)
 class _Tactic:
-    backward: bool = True  # unfold the loss's derivatives from the variable's end, not from the loss's
+    direction: str = "mixed"  # of the chain rule: "forward", "backward", or backward for a loss alone
     peel: bool = False
+    products: bool = False  # write a derivative across many steps as the product of single steps
     labels: bool = False  # write a one-hot vector as δ of its index and the class
 
 
@@ -103,7 +109,7 @@ class _Attempt:
     def __init__(self, network: Network, claim: Claim, budget: int, tactic: _Tactic) -> None:
         self.network, self.graph, self.claim = network, network.graph, claim
         self.tactic = tactic
-        self.normal = Normaliser(network, tactic.backward)
+        self.normal = Normaliser(network, tactic.direction, tactic.products)
         self.met_recurrence = self.hurried = False
         self.free: set[Atom] = set()
         self.pins: dict[Facts, dict[Atom, Poly]] = {}
@@ -171,7 +177,7 @@ class _Attempt:
         """Unfold derivatives in order. One that came from two places is first given a chance to cancel."""
         for left in range(rounds, 0, -1):
             present = named(p)
-            if not (partials := [a for a in present if a.kind == "partial"]):
+            if not (partials := [a for a in present if a.kind == "partial" and self._is_near(a)]):
                 break
             if (guard := self._open_guard(p)) is not None:
                 cases = self._cases(guard, facts, p)
@@ -183,19 +189,19 @@ class _Attempt:
             )
             part = {m: c for m, c in p.items() if any(a.named & targets for a, _ in m)}
             p = subtract(p, part)
-            if step in shared and self._cancels(part, facts):
+            if step in shared and self._briefly(partial(self._vanishes, part, facts, SIDE_ROUNDS)):
                 continue
             part = self._unfold(part, targets, facts)
             shared = shared | ({self._step(a) for a in named(part)} & {self._step(a) for a in present})
             p = add(p, part)
         return self._vanishes(p, facts, self._rounds())
 
-    def _cancels(self, p: Poly, facts: Facts) -> bool:
-        """`_vanishes`, on a share of the budget."""
+    def _briefly(self, test: Callable[[], bool]) -> bool:
+        """A test that may well fail gets only a share of the budget."""
         reserve = work.budget * 2 // 3
         work.budget -= reserve
         try:
-            return self._vanishes(p, facts, SIDE_ROUNDS)
+            return test()
         except Stuck as stuck:
             self.hurried |= isinstance(stuck, Exhausted)
             return False
@@ -205,13 +211,15 @@ class _Attempt:
     def _vanishes(self, p: Poly, facts: Facts, rounds: int) -> bool:
         """Open definitions, the latest first, until p is zero."""
         p = self._off_corners(p, facts)
-        if not fn.factor(p)[0]:
+        if not p or self._briefly(lambda: not fn.factor(p)[0]):
             return True
         if (guard := self._open_guard(p)) is not None:
             return all(self._vanishes(s(p, f), f, rounds) for s, f in self._cases(guard, facts, p))
-        defined = [
-            a for a in named(p) if a.kind == "entry" and self.network.quantities[a.label].body is not None
-        ]
+        # Products go first: opened, they may become exp of a sum, as the other side has already.
+        part = {
+            m: c for m, c in p.items() if any(a.kind == "product" and self._defined(a.poly) for a, _ in m)
+        } or p
+        defined = self._defined(part)
         if not defined or not rounds:
             return False
         step = max(map(self._step, defined))
@@ -221,8 +229,11 @@ class _Attempt:
         self.normal.corners += [
             replace(c, argument=self._unfold(c.argument, targets, c.facts)) for c in moved
         ]
-        spent = 3 if step[2] else 1  # a recurrence would unfold for ever
-        return self._vanishes(self._unfold(p, targets, facts), facts, max(0, rounds - spent))
+        return self._vanishes(add(subtract(p, part), self._unfold(part, targets, facts)), facts, rounds - 1)
+
+    def _defined(self, p: Poly) -> list[Atom]:
+        entries = (a for a in named(p) if a.kind == "entry" and self._is_near(a))
+        return [a for a in entries if self.network.quantities[a.label].body is not None]
 
     def _unfold(self, p: Poly, targets: frozenset[Atom], facts: Facts) -> Poly:
         p = Substitution({}, targets, self.normal.unfold)(p, facts)
@@ -260,6 +271,12 @@ class _Attempt:
         """Where an entry stands in the order of computation; in a recurrence, h[t + 1] is after h[t]."""
         offset = int(dict(a.args[position]).get((), 0)) if name in self.graph.recurrent else 0
         return self.graph.depth(name), offset, self.graph.rank[name]
+
+    def _is_near(self, a: Atom) -> bool:
+        """A recurrence would unfold for ever, so this stops at a few steps from a symbolic position."""
+        names = a.label[:2] if a.kind == "partial" else [a.label]
+        offsets = [dict(arg).get((), 0) for arg in a.args if any(m for m, _ in arg)]
+        return self.graph.recurrent.isdisjoint(names) or all(-REACH <= n <= REACH for n in offsets)
 
     def _is_free(self, a: Atom) -> bool:
         return all(v in self.free or v.kind == "size" for v in a.free)

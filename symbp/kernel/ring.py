@@ -195,13 +195,20 @@ def multiply(*polys: Poly) -> Poly:
         if product is ONE or q is ONE:
             product = q if product is ONE else product
             continue
-        work.spend(len(product) * len(q))
+        work.spend(len(product) * _bulk(q.items()) + len(q) * (_bulk(product.items()) - len(product)))
         terms: Poly = {}
         for m, c in product.items():
             for n, d in q.items():
                 _accumulate(terms, merge(m, n), c * d)
         product = tidy(terms)
     return product
+
+
+def _bulk(terms: Iterable[tuple[Monomial, Number]]) -> int:
+    """The work of handling these terms once: long monomials and long numbers count for more."""
+    return sum(
+        1 + len(m) // 3 + (c.numerator.bit_length() + c.denominator.bit_length()) // 256 for m, c in terms
+    )
 
 
 def tidy(p: Poly) -> Poly:
@@ -213,7 +220,7 @@ def tidy(p: Poly) -> Poly:
             if (rewritten := _rule(m)) is None:
                 _accumulate(done, m, c)
                 continue
-            work.spend(1 + len(rewritten))
+            work.spend(_bulk([(m, c)]) * (1 + len(rewritten)))
             for n, d in rewritten:
                 _accumulate(pending, n, plain(c * d))
         p = pending

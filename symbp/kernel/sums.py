@@ -29,6 +29,7 @@ from symbp.kernel.ring import (
     GUARDS,
     NONNEGATIVE,
     ONE,
+    POSITIVE,
     Atom,
     Monomial,
     Number,
@@ -112,7 +113,7 @@ class Substitution:
             return self.unfold(a, args, facts)
         if a.kind == "entry":
             return fn.entry(a.label, args, a.integer)
-        if a.kind in ("sin", "cos", "erf"):
+        if a.kind in fn.SYMMETRIC:
             return fn.odd_or_even(a.kind, args[0])
         return _REBUILD[a.kind](*args) if a.kind in _REBUILD else atom(a.kind, a.label, *args).poly
 
@@ -140,10 +141,24 @@ def bind(kind: str, index: Atom, lo: Poly, hi: Poly, body: Poly, facts: Facts) -
     if kind == "sum":
         bounds = (at_least_zero(p, NO_FACTS) for p in (subtract(index.poly, lo), subtract(hi, index.poly)))
         return close(multiply(body, *bounds), frozenset([index]), facts)
-    if kind == "product":
-        c, m = fn.factor(body)
-        if c > 0 and sign_of({m: 1}) > NONNEGATIVE:
-            return fn.exp(bind("sum", index, lo, hi, fn.log(body), facts))
+    count = add(subtract(hi, lo), ONE)
+    if kind == "each" or not implies(facts, count):
+        return _binder_atom(kind, index, lo, hi, body)
+    # A product runs from 1, and splits over its factors.
+    shifted = Substitution({index: add(index.poly, subtract(lo, ONE))}, renames=True)(body)
+    factors = []
+    for p, e in fn.split(shifted):
+        if all(index not in a.free for m in p for a, _ in m):
+            whole = fn.raised(p, count)
+        elif sign_of(p) == POSITIVE:
+            whole = fn.exp(bind("sum", index, ONE, count, fn.log(p), facts))
+        else:
+            whole = _binder_atom(kind, index, ONE, count, p)
+        factors.append(fn.power(whole, e))
+    return multiply(*factors)
+
+
+def _binder_atom(kind: str, index: Atom, lo: Poly, hi: Poly, body: Poly) -> Poly:
     (name,) = _bound_names(1, [a for p in (lo, hi, body) for m in p for a, _ in m])
     return atom(kind, (name,), lo, hi, _rename(body, [index], [name])).poly
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
-from sympy import Expr, S, sqrt
+from sympy import Abs, Expr, S, SympifyError, sqrt
 
 from symbp.errors import DefinitionError
 from symbp.network.expressions import (
@@ -28,6 +28,13 @@ def _operator(apply: Callable[[Any, Any], Any], flip: bool = False) -> Callable[
     return lambda a, b: elementwise(apply, b, a) if flip else elementwise(apply, a, b)
 
 
+class NotOneNumber(DefinitionError, SympifyError):
+    """Also a `SympifyError`, by which SymPy's operators know to let the array answer."""
+
+    def __str__(self) -> str:
+        return f"{self.expr} is an array: index it, or use symbp's functions and the array's sum and mean"
+
+
 @dataclass(frozen=True)
 class Array:
     """The array whose entry is `entry` as the indices of `ranges` run. With no axes left it is an `Expr`."""
@@ -36,7 +43,16 @@ class Array:
     entry: Expr
 
     _op_priority = 100.0  # SymPy hands `expr * array` to us
-    __iter__ = None  # `__getitem__` never runs out
+    __array_ufunc__ = None  # and so does NumPy
+
+    def _sympy_(self) -> NoReturn:
+        raise NotOneNumber(self)
+
+    def __iter__(self) -> NoReturn:
+        raise NotOneNumber(self)
+
+    def __abs__(self) -> Any:
+        return elementwise(Abs, self)
 
     @property
     def shape(self) -> tuple[Expr, ...]:
@@ -69,6 +85,8 @@ class Array:
         return Array(self.ranges[::-1], self.entry)
 
     def sum(self, axis: int | None = None, keepdims: bool = False) -> Any:
+        if axis is not None and not -len(self.ranges) <= axis < len(self.ranges):
+            raise DefinitionError(f"{self} has no axis {axis}")
         summed = self.ranges if axis is None else (self.ranges[axis],)
         unit = {r: Index(r.index.name, 1).range for r in summed}
         kept = [unit.get(r, r) for r in self.ranges if keepdims or r not in unit]

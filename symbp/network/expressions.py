@@ -22,6 +22,8 @@ def as_expression(value: Any) -> Expr:
     """A number or an expression as SymPy has it. Strings are refused, since SymPy would run them."""
     try:
         return sympify(value, strict=True)
+    except DefinitionError:
+        raise
     except ValueError:
         raise DefinitionError(f"{value!r} is not a number or a SymPy expression") from None
 
@@ -118,9 +120,10 @@ class Entry(Node):
 class Binder(Node):
     """`body` with `index` bound to `lo..hi`. Without bounds, the index's own range is meant."""
 
-    def __new__(cls, body: Any, index: Index, lo: Any = None, hi: Any = None) -> Any:
-        if not isinstance(index, Index):
-            raise DefinitionError(f"{cls.__name__} runs over an Index, and {index} is not one")
+    def __new__(cls, body: Any, index: Any = None, lo: Any = None, hi: Any = None) -> Any:
+        if not isinstance(index, Index) or (lo is None) != (hi is None):
+            name = cls.__name__
+            raise DefinitionError(f"write {name}(body, i) or {name}(body, i, lo, hi), with one Index i")
         bounds = (index.lo, index.hi) if lo is None else (as_expression(lo), as_expression(hi))
         return Expr.__new__(cls, as_expression(body), index, *bounds)
 

@@ -34,7 +34,7 @@ class Function:
 relu, sigmoid, softplus = Function("relu"), Function("sigmoid"), Function("softplus")
 absolute, maximum, minimum, sign = Function("abs"), Function("max"), Function("min"), Function("sign")
 
-ELEMENTARY = (sympy.exp, sympy.log, sympy.tanh, sympy.sin, sympy.cos, sympy.erf)
+ELEMENTARY = (sympy.exp, sympy.log, sympy.tanh, sympy.sin, sympy.cos, sympy.erf, sympy.atan)
 
 
 @cache

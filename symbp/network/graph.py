@@ -79,6 +79,12 @@ class Graph:
     def same_recurrence(self, a: str, b: str) -> bool:
         return a in self.ancestors(b) and b in self.ancestors(a)
 
+    def is_chain(self, name: str) -> bool:
+        """Whether one number, `name[t - 1]`, is all that its recurrence carries from a step to the next."""
+        members = [member for member in self.recurrent if self.same_recurrence(member, name)]
+        carried = {(e.name, self._shift(m, e)) for m in members for e in self._uses[m] if self._lags(m, e)}
+        return len(self._quantities[name].ranges) == 1 and carried == {(name, -1)}
+
     def depth(self, name: str) -> int:
         """A number that rises along every edge, except within a recurrence, whose members share it."""
         return len(self.ancestors(name)) + (name not in self.ancestors(name))

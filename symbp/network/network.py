@@ -29,7 +29,7 @@ from symbp.network.expressions import (
 from symbp.network.functions import Function, known_functions
 from symbp.network.graph import Graph
 from symbp.network.model import Assumption, Claim, Property, Quantity, Role
-from symbp.network.validation import check, translate
+from symbp.network.validation import check, check_floats, translate
 
 
 class Network:
@@ -227,7 +227,11 @@ class Network:
         if shapes[0] != shapes[1] and all(shapes):
             raise DefinitionError(f"the shapes of {left} and {right} do not agree")
         axes, sides = broadcast(left, right)
-        conditions = tuple(map(translate, where if isinstance(where, list | tuple) else [where]))
+        tests = where if isinstance(where, list | tuple) else [where]
+        if any(isinstance(test, bool) for test in tests):
+            raise DefinitionError("Python has already evaluated == or !=: write sympy's Eq(i, j) or Ne(i, j)")
+        check_floats(Tuple(*sides))
+        conditions = tuple(map(translate, tests))
         claim = Claim(translate(sides[0]), translate(sides[1]), tuple(axes), conditions)
         for expr in (claim.left, claim.right, *conditions):
             self._check(f"the claim {claim}", expr, claim.all_ranges(), axes=False)

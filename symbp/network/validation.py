@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import reduce
+from math import isfinite
 from typing import Any
 
 import sympy
@@ -40,6 +41,8 @@ _IN_OUR_TERMS: dict[Any, Any] = {
     sympy.cosh: lambda x: (sympy.exp(x) + sympy.exp(-x)) / 2,
     sympy.sech: lambda x: 2 / (sympy.exp(x) + sympy.exp(-x)),
     sympy.tan: lambda x: sympy.sin(x) / sympy.cos(x),
+    sympy.asinh: lambda x: sympy.log(x + sympy.sqrt(x**2 + 1)),
+    sympy.atanh: lambda x: sympy.log((1 + x) / (1 - x)) / 2,
     sympy.erfc: lambda x: 1 - sympy.erf(x),
     sympy.And: Mul,
     sympy.Or: lambda *conditions: 1 - Mul(*(1 - c for c in conditions)),
@@ -47,11 +50,29 @@ _IN_OUR_TERMS: dict[Any, Any] = {
 }
 
 
+def exact(value: Expr) -> Expr:
+    """The number that a float stands for: 1/3 and 0.1 + 0.2 are a third and three tenths, rounding aside."""
+    if not isfinite(value):
+        raise DefinitionError(f"{value} is too large")
+    simple = Rational(value).limit_denominator(10**4)
+    return simple if abs(simple - value) <= 1e-14 * abs(value) else Rational(f"{float(value):.14g}")
+
+
+def check_floats(expr: Expr) -> None:
+    """A claim is exact, so it must not rest on how a float was rounded."""
+    for value in expr.atoms(sympy.Float):
+        number = exact(value)
+        if number.q > 10**4 and number != Rational(f"{float(value):.11g}"):
+            raise DefinitionError(
+                f"{value} looks rounded: write it exactly, with sympy's Rational, sqrt or pi"
+            )
+
+
 def translate(value: Any) -> Expr:
     """An expression in our nodes alone. Decimals become the fractions that they spell."""
     expr = as_expression(value)
     if expr.is_Float:
-        return Rational(repr(float(expr)))
+        return exact(expr)
     if expr is S.true or expr is S.false:
         return S.One if expr else S.Zero
     if not expr.args:
@@ -105,6 +126,8 @@ def _check_entry(entry: Entry, bound: Mapping[str, Range], quantities: Mapping[s
     if len(entry.indices) != len(quantity.ranges):
         raise DefinitionError(f"{entry} should have the indices of {quantity.entry}")
     for n, (index, axis) in enumerate(zip(entry.indices, quantity.ranges, strict=True), 1):
+        if index.is_number and (not index.is_Integer or (index - axis.lo).is_negative):
+            raise DefinitionError(f"{entry} does not exist: axis {n} runs over {axis.lo}..{axis.hi}")
         if isinstance(index, Index) and index.name in bound:
             used = bound[index.name]
             lo, hi = (quantity.at(entry, end, True) for end in (axis.lo, axis.hi))

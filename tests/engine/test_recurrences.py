@@ -3,7 +3,7 @@
 import pytest
 from sympy import Eq
 
-from symbp import D, Direct, Index, Indicator, Network, Sum, diag, log, outer, sigmoid, softmax, tanh
+from symbp import D, Direct, Index, Indicator, Network, Product, Sum, diag, log, outer, sigmoid, softmax, tanh
 from symbp.counterexamples import Counterexample
 from symbp.kernel import Proof
 from symbp.verdicts import decide
@@ -53,7 +53,7 @@ def lstm():
 def scalar_recurrence():
     net = Network("rnn")
     T = net.sizes("T")
-    t = Index("t", T)
+    t, k = Index("t", T), Index("k", T)
     f, x, w = net.function("f"), net.input("x", t), net.parameter("w")
     h = net.state("h", t)
     net.recur(h[t], f(x[t], h[t - 1], w), start=net.input("h0"))
@@ -64,9 +64,24 @@ def scalar_recurrence():
         (D(L, w), Sum(D(cost[t], w), t) / T, []),
         (D(L, w), Sum(D(cost[t], h[t]) * D(h[t], w), t) / T, []),
         (D(L, w), Sum(D(L, h[t]) * Direct(h[t], w), t), []),
+        (D(cost[t], w), Sum(D(cost[t], h[k]) * Direct(h[k], w), k, 1, t), []),
         (D(h[t], h[t - 2]), D(h[t], h[t - 1]) * D(h[t - 1], h[t - 2]), []),
     ]
     return net, true, [(D(L, w), Sum(D(L, h[t]) * D(h[t], w), t), []), (D(h[t], w), Direct(h[t], w), [])]
+
+
+def vanishing_gradient():
+    net = Network("vanishing")
+    T = net.sizes("T")
+    t, k, w = Index("t", T), Index("k", T), net.parameter("w")
+    h = net.state("h", t)
+    net.recur(h[t], tanh(w * h[t - 1] + net.input("x", t)[t]), start=0)
+    true = [
+        (D(h[T], h[k]), Product(w * (1 - h[t] ** 2), t, k + 1, T), []),
+        (D(h[T], h[k]), w ** (T - k) * Product(1 - h[t + 1] ** 2, t, k, T - 1), []),
+        (D(h[T], h[k]), Product(D(h[t], h[t - 1]), t, k + 1, T), []),
+    ]
+    return net, true, [(D(h[T], h[k]), Product(w * (1 - h[t] ** 2), t, k, T), [])]
 
 
 def convolution():
@@ -104,7 +119,7 @@ def stack():
 
 
 def cases(side):
-    built = [build() for build in (lstm, scalar_recurrence, convolution, stack)]
+    built = [build() for build in (lstm, scalar_recurrence, vanishing_gradient, convolution, stack)]
     return [
         pytest.param(net, net.claim(*claim), id=f"{net.name}-{n}")
         for net, *sides in built

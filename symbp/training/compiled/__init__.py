@@ -38,7 +38,7 @@ def CompiledBackend(plan: Plan, sizes: Mapping[str, int], dtype: np.dtype[Any]) 
     try:
         from symbp.training.compiled.backend import NumbaBackend
     except ImportError as error:
-        raise InputError(f'the "numba" back end needs Numba: pip install "symbp[fast]" ({error})') from error
+        raise InputError(f'the "numba" back end needs Numba, from the extra "fast" ({error})') from error
     return NumbaBackend(plan, sizes, dtype)
 
 

@@ -133,8 +133,8 @@ def softplus(a: Assembler, x: Value) -> Value:
     return a.add(relu(a, x), _log1p(a, small, FORMATS[a.real].log1p_terms))
 
 
-def erf(a: Assembler, x: Value) -> Value:
-    name = "erf" if a.real == "double" else "erff"
+def _from_library(function: str, a: Assembler, x: Value) -> Value:
+    name = function if a.real == "double" else f"{function}f"
     return a.pack([a.call(name, [a.lane(x, n)], a.real) for n in range(x.lanes)], x.lanes)
 
 
@@ -157,7 +157,8 @@ OPERATIONS: dict[str, Callable[..., Value]] = {
     "choose": lambda a, condition, yes, no: a.select(a.compare("une", condition, 0), yes, no),
     "power": _builtin("pow"),
     **{name: _builtin(name) for name in ("sqrt", "sin", "cos")},
-    **{function.__name__: function for function in (exp, log, tanh, erf, sigmoid, softplus, relu)},
+    **{name: partial(_from_library, name) for name in ("erf", "atan")},
+    **{function.__name__: function for function in (exp, log, tanh, sigmoid, softplus, relu)},
     **{relation: partial(_indicator, test) for relation, test in TESTS.items()},
 }
 

@@ -7,7 +7,9 @@ import sys
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
-from uuid import uuid4
+
+from symbp.errors import InputError
+from symbp.files import write_atomically
 
 MOST_FILES = 500
 
@@ -35,14 +37,9 @@ def read(key: str) -> bytes | None:
 
 def write(key: str, content: bytes) -> None:
     """A file appears whole or not at all, so runs may share the folder. The oldest files make room."""
-    with suppress(OSError, RuntimeError):
+    with suppress(OSError, RuntimeError, InputError):
         home = folder()
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft = home / f"{uuid4().hex}.draft"
-        try:
-            draft.write_bytes(_seal(key, content) + content)
-            draft.replace(home / f"{key}.kernel")
-        finally:
-            draft.unlink(missing_ok=True)
+        write_atomically(home / f"{key}.kernel", _seal(key, content) + content)
         for old in sorted(home.glob("*.kernel"), key=os.path.getmtime)[:-MOST_FILES]:
             old.unlink()
