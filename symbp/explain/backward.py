@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from sympy import Expr, S
 
@@ -61,6 +62,7 @@ def _block(network: Network, name: str) -> int:
     return min(graph.rank[n] for n in [name, *members])
 
 
+@lru_cache(maxsize=4096)
 def _derivatives_in(expr: Expr) -> list[Partial]:
     return [node for node in nodes(expr) if isinstance(node, Partial)]
 
