@@ -5,7 +5,7 @@ from __future__ import annotations
 import traceback
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from random import Random
 
 from soundness_kit import algebra, networks, traps
@@ -79,7 +79,8 @@ def _false_verdict(case: Case, route: str, answer: Answer, first: Finding, rando
         compare(point, [answer.indices], replay)
         first.difference = first.difference or replay.difference
     if answer.verdict == "refuted" and not first.difference:
-        first.difference = examine(case, random, EXHAUSTIVE).difference
+        looks = (examine(replace(case, largest=n), random, EXHAUSTIVE // 2) for n in (case.largest, 8))
+        first.difference = next((look.difference for look in looks if look.difference), None)
         return None if first.difference else "refuted, but the sides agree wherever they were evaluated"
     return None
 

@@ -217,6 +217,11 @@ def assumptions(random: Random) -> list[Row]:
         (exp(t[i] * a), 1 + t[i] * (exp(a) - 1), t[i] * exp(a)),
         (o[i] * o[k], holds(i, "=", k) * o[i], 0, o[i]),
         (total(o[l] * x[l], l, n) ** 2, total(o[l] * x[l] ** 2, l, n), total(x[l] ** 2, l, n)),
+        (exp(total(o[l] * x[l], l, n)), total(o[l] * exp(x[l]), l, n), total(exp(o[l] * x[l]), l, n)),
+        (exp(total(o[l] * a, l, 2, n)), o[1] + (1 - o[1]) * exp(a), total(o[l] * exp(a), l, 2, n), exp(a)),
+        (total(o[l] * o[n + 1 - l], l, n), total(o[l] * holds(2 * l, "=", n + 1), l, n), 0, 1),
+        (partial(total(o[l] ** 2, l, n), o[i]), 2 * o[i], 1, 0),
+        (o[i] * t[i], o[i] ** 2 * t[i] ** 2, o[i], o[i] * total(o[l] * t[l], l, 2, n)),
         (total(o[l], l, 1, i), 1 - total(o[l], l, i + 1, n), 1),
         (total(M[i, l] * B[l, k], l, n), total(M[l, i] * B[l, k], l, n), total(M[i, l] * B[k, l], l, n)),
         (
