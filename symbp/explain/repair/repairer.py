@@ -96,7 +96,9 @@ class Repairer:
         longest = 1.25 * min(
             weight(side) for side in (whole, claim.left) if side is whole or not is_name(side)
         )
-        if self.probes.tell_apart and claim.right != 0 and weight(claim.right) < _LONG:
+        # To subtract a right side with derivatives in it, all of them would have to be written out.
+        plain = claim.right != 0 and weight(claim.right) < _LONG and not claim.right.has(Derivative)
+        if self.probes.tell_apart and plain:
             rest = short_form(network, claim, add(claim.left, scaled(claim.right, S.NegativeOne)))
             result = with_term(network, claim, rest)
             # A term that only cancels what the author wrote would make a longer side than a fresh one.
