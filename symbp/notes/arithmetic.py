@@ -34,7 +34,7 @@ class Arithmetic:
         """The verdict on a step with numbers that is not proved in `general`. Its chain ends in `end`."""
         left, right = equation.left, equation.right
         if not is_numeric(right) and not (self.worked and _decimals(left) + _decimals(right)):
-            return general
+            return self._in_this_example(equation, general)
         if self._learn(equation):
             return Finding("definition")
         if not self.worked and not self.values:
@@ -57,6 +57,16 @@ class Arithmetic:
                 "state the value of each input, as in $x_1 = 0.5$",
             )
         )
+
+    def _in_this_example(self, equation: Equation, general: Finding) -> Finding:
+        if general.verdict == "refuted" and self.worked and self.values:
+            valued = self.base.supposing(tuple(self.values.values()), *self.values.values())
+            left, right = (_evaluate(valued, side) for side in (equation.left, equation.right))
+            if left is not None and right is not None and left.overlaps(right):
+                return undecided(
+                    Doubt("it holds for the numbers given, but not in general", "check its signs and bars")
+                )
+        return general
 
     def _learn(self, equation: Equation) -> bool:
         """Take the values of inputs from `x = 0.5`, or from a formula that is copied with numbers in it."""

@@ -16,6 +16,7 @@ from symbp.notes.terms import (
     bare,
     has_derivative,
     is_number,
+    is_numeric,
     letters,
     names,
     put_indices,
@@ -104,9 +105,7 @@ def is_assignment(equation: Equation) -> bool:
 
 def is_value(equation: Equation) -> bool:
     """`η = 0.5`, `y = 1`: a number for a name, which no general step can rely on."""
-    right = equation.right
-    numeric = all(isinstance(part, tree.Number | tree.Add | tree.Fraction) for part in walk(right))
-    return isinstance(equation.left, Ref) and equation.opens and numeric
+    return isinstance(equation.left, Ref) and equation.opens and is_numeric(equation.right)
 
 
 def is_example(equation: Equation) -> bool:

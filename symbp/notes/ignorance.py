@@ -183,6 +183,8 @@ class Footing:
             groups = self._groups(left | right)
             stray = [min(group) for group in sorted(groups, key=len)[:-1]]
             stray = sorted(set(stray) & local) or stray
+        # X on one side and x on the other are likely the same data.
+        stray = stray or [n for n in sorted(right - left) if self.is_free(n) and n.swapcase() in left - right]
         if not stray:
             return None
         name = self.show(stray[0])

@@ -216,9 +216,7 @@ class Judge:
         """`derived` tells that the step's chain is a calculation; `cases` are the index pairs that its section compares."""
         sides = sides_of(equation)
         finding = self.attempt(sides, before)
-        if finding.verdict != "proved" and any(
-            isinstance(p, Shorthand) for s in (sides.left, sides.right) for p in walk(s)
-        ):
+        if finding.verdict != "proved" and _between_differentials(sides):
             moving = self.attempt(replace(sides, differentials=True))
             if moving.verdict == "proved":
                 return replace(moving, reason="read with d as a differential")
@@ -342,6 +340,11 @@ def _decide(lowered: Lowered, claim: Claim) -> Proof | Counterexample | Undecide
         return Undecided(str(error))
 
 
+def _between_differentials(sides: Sides) -> bool:
+    kinds = [{type(part) for part in walk(side)} for side in (sides.left, sides.right)]
+    return all(Shorthand in found and tree.Derivative not in found for found in kinds)
+
+
 def _failure(error: NotUnderstood) -> Finding:
     if isinstance(error, Mismatch):
         return Finding("refuted", error.reason, error.advice, kind="shape")
@@ -389,6 +392,7 @@ def _hypothesis(footing: Footing, equation: Equation, derived: bool) -> Doubt | 
         and equation.display
         and footing.left - free[0]
         and not footing.abstract
+        and not is_number(equation.right, "1")
     ):
         return None
     if (

@@ -3,41 +3,30 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from symbp.errors import InputError
 from symbp.network import Apply, Each, Entry, Network, Partial, Quantity, Size
-from symbp.network.expressions import over
+from symbp.network.expressions import nodes, over
 from symbp.network.model import Role
 from symbp.notes.checking import read_models
-from symbp.notes.definitions import Definition, is_listing, is_value
+from symbp.notes.equations import GIVEN
+from symbp.notes.forward.constants import fix_constants
+from symbp.notes.forward.conventions import Conventions
+from symbp.notes.forward.idioms import Idioms
+from symbp.notes.forward.leftovers import Leftovers
+from symbp.notes.forward.roles import ROLES, Roles
 from symbp.notes.models import Model
 from symbp.notes.reporting import assumed
-from symbp.notes.scopes import Scope
-from symbp.notes.signatures import WEIGHTS
-from symbp.notes.symbols import COUNT_LETTERS, SCALAR_LETTERS
-from symbp.notes.syntax import read_file
-from symbp.notes.syntax.tree import Call
-from symbp.notes.terms import Ref, has_derivative, plain, refs
+from symbp.notes.syntax import read_file, read_given
+from symbp.notes.terms import plain
+from symbp.render import plain as terminal
 from symbp.render.tex import tex
 
 Names = str | Sequence[str] | None
-
-_SAID: dict[str, Role] = {
-    "input": "input",
-    "label": "target",
-    "parameter": "parameter",
-    "weight": "parameter",
-    "bias": "parameter",
-    "constant": "constant",
-}
-_PARAMETER_LETTERS = {*WEIGHTS, "V", "v", "b", "B", "gamma", "beta"}
-_CUSTOM: dict[str, Role] = {
-    **dict.fromkeys(("x", "X", "input"), "input"),
-    **dict.fromkeys(("y", "Y", "t", "T", "target", "label"), "target"),
-}
 
 
 def read_network(
@@ -46,37 +35,65 @@ def read_network(
     targets: Names = None,
     output: str | None = None,
     parameters: Names = None,
+    constants: Names = None,
     loss: str | None = None,
     given: str | Iterable[str] = (),
-    constants: Names = None,
 ) -> Network:
     """The network that the notes define. The options name the roles that the notes leave open.
 
     Of several models in one file, it is the largest; a name is written as in the notes, or as `y_hat`.
+    The network's `description` lists the roles and shapes, and all that was assumed.
     """
-    scopes = [scope for scope, _, _ in read_models(read_file(path), None, given)]
-    model = max((Model(_with_values(scope)) for scope in reversed(scopes)), key=lambda m: _weight(m, loss))
-    reader = _Reader(model, os.fspath(path))
-    return reader.network(
-        reader.find_loss(loss),
-        {"input": inputs, "target": targets, "parameter": parameters, "constant": constants},
-        output,
+    given = [given] if isinstance(given, str) else list(given)
+    idioms = Idioms(read_file(path), [read_given(text) for text in given])
+    found = read_models(idioms.document, None, [*given, *dict.fromkeys(idioms.given)])
+    notes = found[0][2]
+    readings = [Conventions(scope, notes, idioms.forward_only) for scope, _, _ in reversed(found)]
+    best = max(readings, key=lambda reading: _weight(reading.model, loss))
+    reader = _Reader(best.model, os.fspath(path))
+    network = reader.forward_pass(reader.find_loss(loss))
+    leftovers = Leftovers(best.model, notes, network.quantities, reader.path, idioms.forward_only)
+    remarks = leftovers.account(loss_chosen=loss is not None)
+    remarks += reader.assign_roles(
+        network, dict(zip(ROLES, (inputs, targets, parameters, constants), strict=True))
     )
-
-
-def _with_values(scope: Scope) -> Scope:
-    """`λ = 0.01` fixes a constant."""
-    values = [
-        Definition(e.left, e.right, e)
-        for e in scope.equations
-        if is_value(e) and isinstance(e.left, Ref) and e.left.name in SCALAR_LETTERS - set(scope.definitions)
+    network.output_name = reader.find_output(network, output)
+    network.size_names = _size_names(network)
+    taken = [
+        f"${item.statement}$, {item.origin}"
+        for name, item in assumed(best.model).items()
+        if name in leftovers.kept and item.math and best.model.definitions[name].equation.origin != GIVEN
     ]
-    return scope.supposing(*reversed(values))
+    network.description = _description(network, [*taken, *idioms.remarks, *best.remarks, *remarks])
+    return network
 
 
 def _weight(model: Model, loss: str | None) -> tuple[bool, bool, int]:
     named = loss is not None and plain(loss) in model.bodies
     return named, model.network.loss_name in model.definitions, len(model.bodies.keys() - model.backward)
+
+
+def _size_names(network: Network) -> list[str]:
+    quantities = network.quantities.values()
+    parts = [x for q in quantities for x in (q.body, *(r.hi for r in q.ranges)) if x is not None]
+    return list(dict.fromkeys(size.name for part in parts for size in sorted(part.atoms(Size), key=str)))
+
+
+def _description(network: Network, remarks: list[str]) -> str:
+    """One line, with the names that the options and `Trainer` take."""
+
+    def shaped(quantity: Quantity) -> str:
+        lengths = [str(r.hi - r.lo + 1).replace(" ", "") for r in quantity.ranges]
+        return quantity.name + (f" ({'×'.join(lengths)})" if lengths else "")
+
+    groups = {role: list(map(shaped, network.with_role(role))) for role in ROLES}
+    clauses = [
+        f"{role}{'s' * (len(names) > 1)} {', '.join(names)}" for role, names in groups.items() if names
+    ]
+    words = [
+        re.sub(r"\$(.*?)\$", lambda math: terminal.plain(math[1]), text) for text in dict.fromkeys(remarks)
+    ]
+    return "; ".join(clauses) + ("; assuming " + "; ".join(words) if words else "")
 
 
 class _Reader:
@@ -86,41 +103,8 @@ class _Reader:
         self.forward = [
             n for n, q in self.quantities.items() if q.body is not None and n not in model.backward
         ]
-        self._check_used()
         if not self.forward and not model.gaps:
             raise self.error("it has no forward equations, such as $z_j = \\sum_i w_{ji} x_i$")
-
-    def _check_used(self) -> None:
-        """A forward equation that defines nothing would be dropped in silence."""
-        scope = self.model.scope
-        steps = [e for e in scope.equations if e not in scope.settled and e.opens and not e.skipped]
-        for equation in steps:
-            own = {ref.name for ref in refs(equation.left)}
-            read = {ref.name for ref in refs(equation.right)}
-            backward = (
-                has_derivative(equation.left)
-                or has_derivative(equation.right)
-                or (own | read) & self.model.backward
-            )
-            if (
-                backward
-                or equation.sign.kind == "<-"
-                or any(name[0] == "Δ" for name in read)
-                or is_listing(equation)
-            ):
-                continue
-            looped = isinstance(equation.left, Ref) and (
-                own <= read
-                or any(r.equation is equation and r.name not in scope.definitions for r in scope.rivals)
-            )
-            implicit = (
-                isinstance(equation.left, Call) and own and not own & {*read, *scope.definitions} and read
-            )
-            if (looped and not own & set(WEIGHTS)) or (implicit and own <= set(self.quantities)):
-                what = "defines a quantity through itself" if looped else "has no plain name on its left"
-                raise InputError(
-                    f"{self.path}:{equation.sign.span.line}: this equation {what}: give each quantity its own name and definition"
-                )
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self.path}: {message}")
@@ -170,7 +154,8 @@ class _Reader:
             raise self.error(f"the loss could be {' or '.join(ends)}: say which with --loss")
         if not last:
             raise self.error("its forward pass has no last quantity: name the loss with --loss")
-        return self._any_loss(last[-1:] if last[-1] in self.source.graph.recurrent else last)
+        top = max(last, key=self.source.graph.rank.__getitem__)
+        return self._any_loss([top] if top in self.source.graph.recurrent else last)
 
     def _any_loss(self, outputs: list[str]) -> str:
         name = self.source.loss_name or next(
@@ -188,29 +173,18 @@ class _Reader:
                     f"{self.path}:{line}: this definition is not read: {gap.error.reason}; {gap.error.advice}"
                 )
 
-    def network(self, loss: str, options: dict[Role, Names], output: str | None) -> Network:
-        graph = self.source.graph
-        kept = graph.ancestors(loss) | {loss}
+    def forward_pass(self, loss: str) -> Network:
+        """All that the loss is computed from, and the error terms that the notes name."""
+        kept = self.source.graph.ancestors(loss) | {loss}
         self._check_read(sorted(kept))
-        free = [n for n, q in self.quantities.items() if n in kept and q.body is None and q.role != "size"]
-        roles = self._roles(free, loss, options)
-        taken = [str(item) for name, item in assumed(self.model).items() if name in kept and item.math]
-        network = Network(Path(self.path).stem, "assuming " + "; ".join(taken) if taken else "")
-        network.functions = dict(self.source.functions)
+        if ranges := self.quantities[loss].ranges:
+            raise self.error(f"the loss {loss} has the free index {ranges[0].index}: sum over it")
+        network = Network(Path(self.path).stem)
+        network.functions, network.loss_name = dict(self.source.functions), loss
         for name, quantity in self.quantities.items():
             if name in kept or quantity.role == "size" or self._is_error_term(quantity, loss, kept):
-                network.put(replace(quantity, role=roles.get(name, quantity.role)))
+                network.put(quantity)
         network.assumptions = [a for a in self.source.assumptions if a.name in kept]
-        parts = [
-            x
-            for q in network.quantities.values()
-            for x in (q.body, *(r.hi for r in q.ranges))
-            if x is not None
-        ]
-        network.size_names = list(
-            dict.fromkeys(size.name for part in parts for size in sorted(part.atoms(Size), key=str))
-        )
-        network.loss_name, network.output_name = loss, self._output(network, loss, output)
         return network
 
     def _is_error_term(self, quantity: Quantity, loss: str, kept: frozenset[str]) -> bool:
@@ -221,101 +195,47 @@ class _Reader:
         own = isinstance(slope, Partial) and slope.expression == Entry(loss) and slope.variable.name in kept
         return own and abs(factor) == 1
 
-    def _roles(self, free: list[str], loss: str, options: dict[Role, Names]) -> dict[str, Role]:
-        """By the options, then by the prose, then by custom. Whatever is left over is a parameter."""
-        roles: dict[str, Role] = {}
-        for role, written in options.items():
-            for item in written.split(",") if isinstance(written, str) else written or ():
-                if roles.setdefault(name := self.named(item, f"--{role}s", free), role) != role:
-                    raise self.error(f"{name} is named by both --{roles[name]}s and --{role}s")
-        guesses = {
-            ref.name: role for word, role in _SAID.items() for ref in self.model.scope.said("role", word)
+    def assign_roles(self, network: Network, options: dict[Role, Names]) -> list[str]:
+        """Give each free symbol its role, and tell what was assumed of the constants."""
+        free = [n for n, q in network.quantities.items() if q.body is None and q.role != "size"]
+        chosen = {
+            role: [self.named(item, f"--{role}s", free) for item in _items(written)]
+            for role, written in options.items()
+            if written is not None
         }
-        for name in free:
-            signature = self.model.table.signatures.get(name)
-            custom = _CUSTOM.get(signature.ref.style.letter) if signature else "input"
-            guess = guesses.get(name) or custom or ("constant" if self._is_constant(name) else None)
-            if guess == "constant" and custom == "input":
-                guess = custom
-            if guess is not None and (options.get(guess) is None or guess == "constant"):
-                roles.setdefault(name, guess)
-        rest = [name for name in free if name not in roles]
-        others = [name for name in rest if self._letter(name) not in _PARAMETER_LETTERS]
-        if isinstance(self.quantities[loss].body, Apply) and options["parameter"] is None:
-            return roles | {
-                name: "input" if name in others or others and "input" not in roles.values() else "parameter"
-                for name in rest
-            }
-        if (
-            len(others) == 1
-            and "target" in roles.values()
-            and "input" not in roles.values()
-            and options["parameter"] is None
-        ):
-            roles[others[0]] = "input"
-            rest.remove(others[0])
-        self._check_roles(roles, rest, loss, options)
-        return roles | dict.fromkeys(rest, "parameter" if options["parameter"] is None else "input")
+        try:
+            roles = Roles(self.model, network, chosen).settle()
+        except InputError as error:
+            raise self.error(str(error)) from None
+        for name, role in roles.items():
+            network.put(replace(network.quantities[name], role=role))
+        return fix_constants(network, self.model, chosen.get("constant", ()))
 
-    def _letter(self, name: str) -> str:
-        signature = self.model.table.signatures.get(name)
-        return signature.ref.style.letter if signature else ""
-
-    def _is_constant(self, name: str) -> bool:
-        """A rate, a count or a probability, which nobody trains."""
-        return not self.quantities[name].ranges and self._letter(name) in {
-            *SCALAR_LETTERS,
-            *COUNT_LETTERS,
-            "r",
-            "p",
-        }
-
-    def _check_roles(
-        self, roles: dict[str, Role], rest: list[str], loss: str, options: dict[Role, Names]
-    ) -> None:
-        readers = self.source.graph.readers
-        compared = [
-            n
-            for n in rest
-            if all(r == loss or readers[r] == [loss] and self._is_residual(r) for r in readers[n])
-        ]
-        if "target" not in roles.values() and options["target"] is None and compared:
-            raise self.error(
-                f"it does not say whether {' or '.join(compared)} is the target: name it with --targets"
-            )
-        if options["parameter"] is not None:
-            if rest and "input" in roles.values():
-                raise self.error(f"{', '.join(rest)} is in none of --inputs, --targets and --parameters")
-        elif "input" not in roles.values():
-            raise self.error(
-                f"it does not say which of {', '.join(rest)} are inputs: name them with --inputs"
-            )
-
-    def _is_residual(self, name: str) -> bool:
-        body = self.quantities[name].body
-        return (
-            body is not None
-            and body.is_Add
-            and all(len(term.atoms(Entry)) == 1 for term in body.args)
-            and body.has(-1)
-        )
-
-    def _output(self, network: Network, loss: str, written: str | None) -> str | None:
+    def find_output(self, network: Network, written: str | None) -> str | None:
         """What is compared with the target, or else what the loss reads."""
-        graph, quantities = network.graph, network.quantities
+        graph, quantities, loss = network.graph, network.quantities, str(network.loss_name)
         defined = [n for n in self.forward if n in quantities and n != loss]
         if written is not None:
             return self.named(written, "--output", defined)
-        targets = network.with_role("target")
-        meetings = [n for t in targets for n in graph.readers[t.name] if n not in graph.backward] or [loss]
+        targets = [q.name for q in network.with_role("target")]
+        meetings = [n for t in targets for n in graph.readers[t] if n not in graph.backward] or [loss]
         fed = [n for n in defined if any(graph.reaches(q.name, n) for q in network.with_role("input"))]
-        options = list(dict.fromkeys(n for m in meetings for n in graph.reads[m] if n in fed))
+        options = list(dict.fromkeys(n for m in meetings for n in graph.reads[m] if n in (fed or defined)))
         said = [ref.name for ref in self.model.scope.said("role", "output")]
+        sums = [
+            p for m in meetings for p in nodes(quantities[m].body) if p.is_Add and len(p.atoms(Entry)) == 2
+        ]
+        pairs = [{entry.name for entry in p.atoms(Entry)} for p in sums]
         for narrower in (
             lambda n: n in said,
             lambda n: not any(graph.reaches(n, m) for m in options if m != n),
+            lambda n: any({n, t} in pairs for t in targets),
         ):
             options = [n for n in options if narrower(n)] or options
         if len(options) > 1 and targets:
             raise self.error(f"the output could be {' or '.join(options)}: say which with --output")
         return options[0] if options else None
+
+
+def _items(written: str | Sequence[str]) -> Sequence[str]:
+    return [item for item in written.split(",") if item.strip()] if isinstance(written, str) else written

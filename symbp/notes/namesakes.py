@@ -172,6 +172,8 @@ def _part_layers(notes: Notes) -> None:
         and (a[2][0] == b[2][1]) != (a[2][1] == b[2][0])
         and (a[0] != b[0] or len(weights) < 3)
     }
+    whole = {ref.name for ref in all_refs(notes) if not ref.indices and ref.capital}
+    parted -= whole
     links = {frozenset(r.indices) for r in all_refs(notes) if _is_plain(r, 2)}
     for (a, first), (b, second) in combinations([(r, e) for r, e in defining if _is_plain(r, 1)], 2):
         if a.name == b.name and frozenset((*a.indices, *b.indices)) in links and a.indices != b.indices:

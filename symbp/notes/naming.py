@@ -154,6 +154,11 @@ class _Namer:
         self.general |= {(r.name, -1) for r in defining if r.label and letters(r.label)}
         self.numbered = {left.name for left, _ in forward if left.indices and not letters(*left.indices)}
         self.numbered |= {r.name for r in defining if r.indices and not letters(*r.indices)}
+        self.numbered |= {
+            left.name
+            for e in notes.equations
+            if (left := target(e)) and left.indices and not letters(*left.indices) and has_derivative(e.right)
+        }
         self.labelled = {r.name for r in self.refs if r.label and letters(r.label)}
         self.counted = {r.name for r in defining if isinstance(r.label, Number)}
 

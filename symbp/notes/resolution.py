@@ -215,6 +215,13 @@ class Resolver:
         if symbol is None or not rest or rest[0][0] not in JUXTAPOSED:
             return self.term(factor)
         after = rest[0][1]
+        if (
+            (factor, after) == (Symbol("C"), Symbol("E"))
+            and len(rest) > 1
+            and len(held_ := arguments(rest[1][1]) or ()) == 2
+        ):
+            del rest[:2]
+            return Applied(Ref("CE", style=Style("CE", "CE")), tuple(map(self.term, held_)), span=factor.span)
         span = factor.span.to(after.span)
         if factor == Symbol("Delta", symbol.font) and head(after):
             return _prefixed(self._factor(rest.pop(0)[1], rest, False), factor)

@@ -261,11 +261,29 @@ class Assembler:
         compared = any(set(d.reads) & set(scope.definitions) for d in readers)
         if written and written[0].head.style.letter in _DATA and compared and not written[0].parameters:
             written = []
+        # A model with a forward pass of its own takes its inputs as given, unless it differentiates through them.
+        complete = (
+            readers
+            and sum(
+                not d.backward and d.equation in scope.settled and not d.parameters
+                for d in scope.definitions.values()
+            )
+            > 3
+        )
+        if complete and not (written and written[0].parameters):
+            variables = {name for equation in scope.equations for name in _variables(equation)} - {
+                n for d in readers for n in d.reads
+            }
+            written = [d for d in written if variables & set(d.reads)]
         earlier = [d for d in written if d.equation.position < span[0]]
         later = [
             d
             for d in written
-            if d.equation.position >= span[0] and (not readers and not d.parameters or d.equation.chain < 0)
+            if d.equation.position >= span[0]
+            and (
+                (not readers and not d.parameters and d.head.style.letter not in LOSS_LETTERS)
+                or d.equation.chain < 0
+            )
         ]
         if earlier and not (borrows and earlier[0].name in self.borrowable):
             chosen = [d for d in earlier if d in self.adopted][-1:]

@@ -137,7 +137,10 @@ class Survey:
         found = self.defining.get(name, [])
         if found and (any(ref.indices for ref in found) or not self.matrices):
             return found
-        return found + self.claimed.get(name, [])
+        claimed = self.claimed.get(name, [])
+        paired = [ref for ref in claimed if len(ref.indices) > 1 and not ref.capital and not _weighs(ref)]
+        # A small letter that is nearly always written whole is a vector, whatever one stray formula does.
+        return found + [ref for ref in claimed if ref not in paired or 4 * len(paired) > len(claimed)]
 
 
 def _connected(defining: Sequence[Node]) -> list[set[str]]:
