@@ -13,7 +13,7 @@ try:
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
-    raise ImportError('symbp.sklearn needs scikit-learn: pip install "symbp[sklearn]"') from error
+    raise ImportError("symbp.sklearn needs scikit-learn: pip install scikit-learn") from error
 
 from symbp.errors import DataError
 from symbp.network import Network
@@ -22,19 +22,32 @@ from symbp.training import Trainer
 __all__ = ["BPClassifier", "BPRegressor"]
 
 _FLOATS = [np.float64, np.float32]
+_SETTLED = 100
 _OWN = ("network", "hidden", "activation", "scale")
 
 
 class _Scaling:
-    """Centres each column and brings it near unit size, which plain gradient descent needs."""
+    """Centres each column and brings it near unit size, which plain gradient descent needs.
 
-    def __init__(self, values: NDArray[Any], active: bool) -> None:
+    If `bounded`, it goes into 0.1..0.9 instead, which a sigmoid can reach.
+    """
+
+    def __init__(self, values: NDArray[Any], active: bool, bounded: bool = False) -> None:
+        self.active, self.bounded = active, bounded
+        self.early = values.copy() if len(values) < _SETTLED else None
         self.shift, self.size = np.zeros(values.shape[1]), np.ones(values.shape[1])
         if active:
-            self.shift = values.mean(0, dtype=float)
+            mean, span = values.mean(0, dtype=float), np.ptp(values, axis=0)
             # By its deviation alone, a column that is nearly always 0 would swamp the rest where it is not.
-            size = np.maximum(values.std(0, dtype=float), np.ptp(values, axis=0) / 6)
-            self.size = np.where(size > 1e-12 * abs(self.shift), size, 1)
+            size = span / 0.8 if bounded else np.maximum(values.std(0, dtype=float), span / 6)
+            self.size = np.where(size > 1e-12 * abs(mean), size, 1)
+            self.shift = values.min(0) - 0.1 * self.size if bounded else mean
+
+    def updated(self, values: NDArray[Any]) -> _Scaling:
+        """A stream's first few samples say little of its scale, so they are kept until there are enough."""
+        if self.early is None:
+            return self
+        return _Scaling(np.concatenate([self.early, values]), self.active, self.bounded)
 
     def apply(self, values: NDArray[Any]) -> NDArray[Any]:
         scaled: NDArray[Any] = values - self.shift.astype(values.dtype)
@@ -113,21 +126,16 @@ class BPRegressor(RegressorMixin, _Estimator):
         return self._learn(X, y, first=True, partial=False)
 
     def partial_fit(self, X: Any, y: Any) -> Self:
-        """One more epoch, over these samples. The scaling stays that of the first call."""
+        """One more epoch, over these samples. The scaling is fixed once 100 samples have come."""
         return self._learn(X, y, first=not hasattr(self, "trainer_"), partial=True)
 
     def _learn(self, X: Any, y: Any, first: bool, partial: bool) -> Self:
         X, y = validate_data(self, X, y, reset=first, dtype=_FLOATS, multi_output=True, y_numeric=True)
         Y = np.asarray(y, X.dtype).reshape(len(X), -1)
         if first:
-            # Another network's output may be bounded, so its targets stay as they are.
-            state = (
-                self._trainer(),
-                _Scaling(X, self.scale),
-                _Scaling(Y, self.scale and self.network == "mlp"),
-            )
+            state = self._trainer(), _Scaling(X, self.scale), _Scaling(Y, self.scale, self.network != "mlp")
         else:
-            state = self.trainer_, self._x, self._y
+            state = self.trainer_, self._x.updated(X), self._y.updated(Y)
         trainer, inputs, targets = state
         (trainer.partial_fit if partial else trainer.fit)(inputs.apply(X), targets.apply(Y))
         self.trainer_, self._x, self._y, self._flat = *state, y.ndim == 1
@@ -159,7 +167,7 @@ class BPClassifier(ClassifierMixin, _Estimator):
         return self._learn(X, y, None, first=True, partial=False)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
-        """One more epoch, over these samples. The first call needs all `classes`, and fixes the scaling."""
+        """One more epoch, over these samples. The first call needs all `classes`."""
         first = not hasattr(self, "trainer_")
         if first and classes is None:
             raise DataError("classes must be passed on the first call to partial_fit")
@@ -176,7 +184,9 @@ class BPClassifier(ClassifierMixin, _Estimator):
         Y = y[:, None] == classes
         if not (known := Y.any(1)).all():
             raise DataError(f"y holds {y[~known][0]}, which is not among the classes {classes}")
-        trainer, inputs = (self._trainer(), _Scaling(X, self.scale)) if first else (self.trainer_, self._x)
+        trainer, inputs = (
+            (self._trainer(), _Scaling(X, self.scale)) if first else (self.trainer_, self._x.updated(X))
+        )
         (trainer.partial_fit if partial else trainer.fit)(inputs.apply(X), Y)
         self.trainer_, self._x, self.classes_ = trainer, inputs, classes
         return self
@@ -189,6 +199,9 @@ class BPClassifier(ClassifierMixin, _Estimator):
         scores = self._scores(X)
         scores = np.maximum(scores, np.finfo(scores.dtype).tiny)
         return np.asarray(scores / scores.sum(1, keepdims=True))
+
+    def predict_log_proba(self, X: Any) -> NDArray[Any]:
+        return np.asarray(np.log(self.predict_proba(X)))
 
     def predict(self, X: Any) -> NDArray[Any]:
         best = self._scores(X).argmax(1)

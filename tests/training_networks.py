@@ -181,6 +181,18 @@ def lstm():
     return net
 
 
+def beside_a_recurrence():
+    """`h` has as many ancestors as the recurrence, which puts it among its members in the graph's order."""
+    net = Network("beside a recurrence")
+    t = Index("t", net.sizes("T"))
+    x, w, s = net.input("x", t), net.parameter("w"), net.state("s", t)
+    a = net.define("a", t, w * s[t - 1] + x[t])
+    h = net.define("h", net.define("u", w * x[1]) ** 2)
+    net.recur(s[t], tanh(a[t]), start=0)
+    net.loss("L", (net.output("o", s[t.hi] + h) - net.target("y")) ** 2)
+    return net
+
+
 def any_depth():
     net = Network("any depth")
     L = net.sizes("L")
@@ -224,7 +236,7 @@ def oddments():
 
 def first_entry():
     net, z, y, j = affine("first entry")
-    return squared(net, net.output("o", z * sympy.cos(z[1]) / Sum(1, j)), y)
+    return squared(net, net.output("o", z * sympy.cos(sympy.atan(z[1])) * sympy.atan(z[1]) / Sum(1, j)), y)
 
 
 def product():
@@ -266,6 +278,7 @@ USERS = SATURATING | {
     "design matrix": design_matrix,
     "convolutions": convolutions,
     "lstm": lstm,
+    "beside a recurrence": beside_a_recurrence,
     "any depth": any_depth,
     "scalars": scalars,
     "two inputs": two_inputs,

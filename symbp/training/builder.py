@@ -232,7 +232,9 @@ def _apart(values: Iterable[Expr]) -> tuple[Expr, list[Entry]]:
 
 def _leads_with_minus(total: Add) -> bool:
     """Which of a − b and b − a is computed, whatever the labels; the other is its negative."""
-    first = min(total.args, key=lambda term: [(is_temporary(x.name), x.name) for x in entries(term)])
+    first = min(
+        total.args, key=lambda term: [(is_temporary(x.name), -len(x.args), x.name) for x in entries(term)]
+    )
     return bool(first.could_extract_minus_sign())
 
 

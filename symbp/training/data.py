@@ -182,7 +182,8 @@ def check_assumptions(plan: Plan, arrays: Arrays, sizes: Mapping[str, int]) -> N
         first, last = length_at(lo, sizes), length_at(hi, sizes)
         for _, block in _blocks(np.atleast_1d(arrays[name])) if name in arrays else ():
             if len(bad := block[(block != np.rint(block)) | (block < first) | (block > last)]):
-                raise DataError(f"{name} is an index, from {lo} to {last}, and cannot be {bad[0]:g}")
+                hint = "; for labels from 0, write Index('j', 0, m - 1)" * bool(bad[0] == 0)
+                raise DataError(f"{name} is an index, from {lo} to {last}, and cannot be {bad[0]:g}{hint}")
 
 
 def _check(assumption: Assumption, array: Floats, sampled: bool) -> None:

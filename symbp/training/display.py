@@ -29,7 +29,7 @@ def plot_losses(ax: Any, label: str, losses: Sequence[float], validation: Sequen
         try:
             from matplotlib import pyplot
         except ImportError as error:
-            raise InputError('plot_loss needs Matplotlib: pip install "symbp[plot]"') from error
+            raise InputError("plot_loss needs Matplotlib: pip install matplotlib") from error
         ax = pyplot.subplots(layout="constrained")[1]
     (line,) = ax.plot(range(1, len(losses) + 1), losses, label=label)
     if validation:

@@ -15,7 +15,7 @@ from symbp.training.compiled.work import work
 from symbp.training.plan import BATCH, Plan
 
 _SHUFFLED_AT_ONCE = 1 << 16
-_BLOW_UP = 1e12  # a loss this many times the first has diverged, though it is still a number
+_BLOW_UP = 1e12  # a loss this many times the one at the start has diverged, though it is still a number
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,7 @@ class Run:
     shuffler: np.random.Generator | None
     per_call: int
     last: Checkpoint
+    starting_loss: Callable[[], float]
     watch: Watch | None = None
     best: Checkpoint | None = None
     losses: list[float] = field(default_factory=list)
@@ -108,6 +109,8 @@ class Run:
 
     def _check(self, losses: NDArray[np.float64], parameters: Arrays) -> None:
         first = self.losses[0] if self.losses else float(losses[0])
+        if losses.max() > _BLOW_UP:  # the first epoch may have diverged already
+            first = min(abs(first), abs(self.starting_loss()))
         bad = np.flatnonzero(~np.isfinite(losses) | (losses > _BLOW_UP * (1 + abs(first))))
         if len(bad):
             epoch, cause = bad[0], f"the loss became {losses[bad[0]]:.3g}"

@@ -62,7 +62,10 @@ def proved_equations(network: Network) -> Equations:
         term.variable.name for q in passed.incoming for term in nodes(q.body) if hasattr(term, "variable")
     }
     used = read.union(*map(graph.ancestors, read))
-    quantities = [network.quantities[name] for name in graph.order if name in used]
+    # Nothing may stand between the members of a recurrence.
+    firsts = {name: _recurrence(network, name) for name in graph.recurrent}
+    order = sorted(used, key=lambda name: (firsts.get(name, graph.rank[name]), graph.rank[name]))
+    quantities = [network.quantities[name] for name in order]
 
     stable = Stabiliser(network)
     forward = [
@@ -91,6 +94,7 @@ def proved_equations(network: Network) -> Equations:
 
 
 def _recurrence(network: Network, name: str) -> int | None:
+    """The rank of the first member of the recurrence that `name` belongs to, if it does."""
     graph = network.graph
     return min((graph.rank[n] for n in graph.recurrent if graph.same_recurrence(n, name)), default=None)
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from math import prod, sqrt
+from math import inf, prod, sqrt
 from typing import Any, Literal
 
 import numpy as np
@@ -54,13 +54,17 @@ def starting_values(
     return {name: np.array(values[name], dtype, order="C") for name in plan.parameters}
 
 
-def default_rate(plan: Plan) -> float:
-    """A sigmoid at the output flattens a squared error, which then wants ten times the usual rate."""
+def default_rate(plan: Plan, starting_loss: Callable[[], float]) -> float:
+    """A sigmoid at the output flattens a squared error, which then wants ten times the usual rate.
+
+    Large targets want less, in proportion: else the first steps saturate the hidden units for good.
+    """
     steps = {step.out.name: step for step in operations(plan.training_steps)}
     logarithms = any("softplus" in _calls(step) for step in steps.values())
-    return (
-        0.5 if plan.output in steps and "sigmoid" in _calls(steps[plan.output]) and not logarithms else 0.05
-    )
+    if plan.output in steps and "sigmoid" in _calls(steps[plan.output]) and not logarithms:
+        return 0.5
+    loss = abs(starting_loss())
+    return 0.05 * (2 / sqrt(loss) if 4 < loss < inf else 1)
 
 
 def _calls(step: Operation) -> set[str]:

@@ -55,9 +55,9 @@ class Ref:
 class Map:
     """`out = formula`, entry by entry. Each operand has some of the axes of `out`, in any order.
 
-    The formula holds `operand(n)`, rationals, pi, E, `Size`s, Add, Mul, Pow, SymPy's exp, log, tanh, sin, cos
-    and erf, `Apply`s of `PRIMITIVES`, `Indicator`s (1 or 0) and `Cases`. `Cases` selects, so a branch that is
-    not taken may be NaN; its last condition is always 1.
+    The formula holds `operand(n)`, rationals, pi, E, `Size`s, Add, Mul, Pow, SymPy's exp, log, tanh, sin,
+    cos, atan and erf, `Apply`s of `PRIMITIVES`, `Indicator`s (1 or 0) and `Cases`. `Cases` selects, so a
+    branch that is not taken may be NaN; its last condition is always 1.
     """
 
     out: Ref

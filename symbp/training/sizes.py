@@ -37,12 +37,15 @@ def checked_hidden(hidden: object) -> int | tuple[int, ...] | dict[str, int] | N
 def find_sizes(plan: Plan, data: Arrays, others: Arrays, hidden: Hidden) -> dict[str, int]:
     """Sizes for a new fit. `others` are the constants and any starting values."""
     sizes: dict[str, int] = {}
+    for name, (_, last) in plan.labels.items():  # there are as many classes as the highest label says
+        if name in data and len(names := _names(last)) == 1 and not _is_given(plan, names[0], data, others):
+            sizes[names[0]] = _root(last, int(data[name].max()), {})
     if isinstance(hidden, Mapping):
         if unknown := [name for name in hidden if name not in plan.sizes]:
             raise DataError(f"hidden names {', '.join(unknown)}, but the sizes are {', '.join(plan.sizes)}")
         sizes |= hidden
     elif hidden is not None:
-        free = _free_sizes(plan, data)
+        free = [name for name in _free_sizes(plan, data) if name not in sizes]
         widths = [hidden] * len(free) if isinstance(hidden, int) else hidden
         if len(widths) != len(free):
             left = f"{len(free)} open ({', '.join(free)})" if free else "none open"
@@ -85,6 +88,10 @@ def _in_order(plan: Plan) -> list[str]:
     """The parameters' sizes as they were declared, which is layer by layer; then any others."""
     declared = [name for p in plan.parameters for length in plan.shapes[p] for name in _names(length)]
     return list(dict.fromkeys([*declared, *plan.sizes]))
+
+
+def _is_given(plan: Plan, size: str, *groups: Arrays) -> bool:
+    return any(size in _names(length) for arrays in groups for name in arrays for length in plan.shapes[name])
 
 
 def _free_sizes(plan: Plan, data: Arrays) -> list[str]:

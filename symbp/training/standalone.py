@@ -46,6 +46,7 @@ _RESERVED = (
     *_HELPERS,
     "np",
     "math",
+    "ValueError",
     "params",
     "range",
     "reversed",
@@ -103,6 +104,7 @@ class _Module:
         quantities, graph = origin.network.quantities, origin.network.graph
         loss = origin.network.loss_name or ""
         forward = [quantities[name] for name in graph.order if graph.reaches(name, loss)]
+        forward = forward if plan.loss else [q for q in forward if q.name != loss]
         comments = [
             "Forward",
             *(f"  {q.entry} = {q.body}" for q in forward if q.body is not None),
@@ -132,7 +134,12 @@ class _Module:
             self.names.of(s.name, "size") for x in lengths for s in sorted(x.atoms(Size), key=str)
         )
         return [
-            _function("shapes", list(sizes), "The shape of each array in `params`.", [_returned(entries)])
+            _function(
+                "shapes",
+                ["*", *sizes] if sizes else [],
+                "The shape of each array in `params`.",
+                [_returned(entries)],
+            )
         ] * bool(parameters)
 
     def _forward(self) -> list[str]:
@@ -186,6 +193,7 @@ class _Module:
         body = [*statements.lines, end(statements)]
         read = {*results, *(source for step in operations(steps) for source in reads(step))}
         data = [*plan.inputs, *(t for t in plan.targets if name != "forward" or t in read)]
+        checks = self._checks(data)
         sizes, unknown = self._sizes(data)
         unpacked = [f"{self.names.of(p)} = params[{_key(p)}]" for p in plan.parameters if p in read]
         constants = [
@@ -193,7 +201,39 @@ class _Module:
         ]
         keywords = ["*", *unknown, *constants] if unknown or constants else []
         arguments = [*["params"] * bool(plan.parameters), *map(self.names.of, data), *keywords]
-        return _function(name, arguments, about, [*unpacked, *sizes, *body])
+        return _function(
+            name,
+            arguments,
+            about,
+            [*self._lifted(name, data, keywords[1:]), *unpacked, *sizes, *checks, *body],
+        )
+
+    def _checks(self, data: Iterable[str]) -> list[str]:
+        """NumPy notices most wrong shapes by itself, but not a length such as K + 2*T - 2."""
+        lines = []
+        for name in data:
+            if not all(isinstance(length, Size) for length in self.plan.shapes[name]):
+                array, shape = self.names.of(name), self._shape(name)
+                lines += [
+                    f"if {array}.shape != {shape}:",
+                    f'    raise ValueError("{array} must have the shape {shape}")',
+                ]
+        return lines
+
+    def _lifted(self, function: str, data: Sequence[str], keywords: Sequence[str]) -> list[str]:
+        """As in the trainer, a matrix input may come as it stands."""
+        plan = self.plan
+        matrix = next((x for x in plan.inputs if plan.is_sampled(x) and len(plan.shapes[x]) > 2), None)
+        if matrix is None:
+            return []
+        arguments = ["params"] * bool(plan.parameters) + [
+            f"np.asarray({self.names.of(x)})[None]" for x in data
+        ]
+        arguments += [f"{name}={name}" for name in (keyword.split("=")[0] for keyword in keywords)]
+        return [
+            f"if {self.names.of(matrix)}.ndim == {len(plan.shapes[matrix]) - 1}:  # just one sample",
+            f"    return {function}({', '.join(arguments)}){'[0]' * (function == 'forward')}",
+        ]
 
     def _sizes(self, data: Iterable[str]) -> tuple[list[str], list[str]]:
         """Lines that read the sizes in use off the arrays' shapes; and those that must be passed instead."""

@@ -62,6 +62,8 @@ def generator_at(state: Any) -> np.random.Generator:
 
 
 def save(path: str | os.PathLike[str], network: Network, settings: Settings, fit: Fit | None) -> None:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"a trainer is saved to a path, not to a {type(path).__name__}")
     values = {name: getattr(settings, name) for name in NAMES}
     if not isinstance(values["random_state"], int):
         values["random_state"] = None

@@ -32,6 +32,7 @@ from symbp.training.storage import Fit, generator_at
 from symbp.training.unrolling import depth_names
 
 _SLOWER_TRIES = 4
+_SHORT_NAMES = {"lr": "learning_rate", "eta": "learning_rate", "seed": "random_state", "max_iter": "epochs"}
 
 
 class NotFittedError(DataError, AttributeError):
@@ -49,6 +50,10 @@ class _Problem:
 
     def numpy(self) -> NumpyBackend:
         return NumpyBackend(self.plan, self.sizes, self.data.dtype)
+
+    def rough_loss(self) -> float:
+        """On a few hundred samples, spread evenly."""
+        return self.numpy().loss(self.arrays, np.arange(0, self.data.samples, 1 + self.data.samples // 256))
 
 
 class Trainer(Settings):
@@ -144,8 +149,11 @@ class Trainer(Settings):
             name: floats(value, f"init[{name!r}]", data.dtype).copy() for name, value in (init or {}).items()
         }
         sizes, rng = find_sizes(plan, data.arrays, {**constants, **given}, hidden), self.generator()
-        if len(given) < len(plan.parameters):
-            given = starting_values(plan, sizes, data.arrays, data.dtype, rng) | given
+        try:
+            if len(given) < len(plan.parameters):
+                given = starting_values(plan, sizes, data.arrays, data.dtype, rng) | given
+        except MemoryError:
+            raise DataError(f"the parameters do not fit in memory at the sizes {sizes}") from None
         parameters = {name: given[name] for name in plan.parameters}
         arrays = {**data.arrays, **constants, **parameters}
         check_assumptions(plan, arrays, sizes)
@@ -165,9 +173,8 @@ class Trainer(Settings):
         return {name: floats(values[name], f"constants[{name!r}]", dtype).copy() for name in plan.constants}
 
     def _descend(self, start: Fit, problem: _Problem, epochs: int, validation: Any, stop: bool) -> None:
-        rate = (
-            self.learning_rate or start.learning_rate or default_rate(problem.plan) * sqrt(1 - self.momentum)
-        )
+        rate = self.learning_rate or start.learning_rate
+        rate = rate or default_rate(problem.plan, problem.rough_loss) * sqrt(1 - self.momentum)
         for tries_left in reversed(range(1 if self.learning_rate else _SLOWER_TRIES + 1)):
             state = replace(start, learning_rate=rate, rng=generator_at(start.rng.bit_generator.state))
             run = self._run(state, problem, epochs, validation, stop)
@@ -218,6 +225,7 @@ class Trainer(Settings):
             shuffler,
             per_call,
             Checkpoint(parameters, velocities),
+            problem.rough_loss,
             watch,
         )
 
@@ -271,7 +279,13 @@ class Trainer(Settings):
             raise DataError(f"params_ lacks {', '.join(missing)}")
         parameters = {p: floats(fit.parameters[p], f"params_[{p!r}]", fit.dtype) for p in plan.parameters}
         arrays = {**data.arrays, **fit.constants, **parameters}
-        sizes = sizes_for(plan, arrays, fit.sizes)
+        try:
+            sizes = sizes_for(plan, arrays, fit.sizes)
+        except DataError as error:
+            hint = "; a plain list is read as one column, so give one sample as [x]"
+            raise DataError(
+                f"{error}{hint * (data.flat or (not isinstance(X, Mapping) and np.ndim(X) == 1))}"
+            ) from None
         check_assumptions(plan, arrays, sizes)
         return _Problem(plan, data, arrays, sizes)
 
@@ -372,7 +386,7 @@ class Trainer(Settings):
 
 def _load(spec: Any, hidden: Any, options: dict[str, Any]) -> Network:
     for option in options:
-        if close := get_close_matches(option, NAMES, n=1, cutoff=0.75):
+        if close := get_close_matches(_SHORT_NAMES.get(option, option), NAMES, n=1, cutoff=0.75):
             raise DataError(f"Trainer has no setting {option}; did you mean {close[0]}?")
     if not isinstance(spec, str) or spec not in networks.NAMES:
         return networks.load(spec, **options)
@@ -397,7 +411,10 @@ def _trainable(plan: Plan, name: str) -> Plan:
         )
     maps = (step for step in operations(plan.steps) if isinstance(step, Map))
     if abstract := {call.name for step in maps for call in step.formula.atoms(Apply)} - set(PRIMITIVES):
-        raise DataError(f"{name} cannot be trained until {', '.join(sorted(abstract))} has a formula")
+        raise DataError(
+            f"{name} cannot be trained until {', '.join(sorted(abstract))} has a formula; "
+            "for notes, state one as in given=['f(u) = 1/(1+e^{-u})']"
+        )
     if not plan.parameters or not (plan.inputs or plan.targets):
         raise DataError(f"{name} has no {'data' if plan.parameters else 'parameters'} to train")
     return plan

@@ -21,7 +21,7 @@ from symbp.training.plan import absorb_sign, operand
 COMPARISONS = {
     "=": "equal", "!=": "not_equal", "<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal"
 }  # fmt: skip
-_UFUNCS = "add subtract multiply divide negative reciprocal power square sqrt exp log tanh sin cos logaddexp"
+_UFUNCS = "add subtract multiply divide negative reciprocal power square sqrt exp log tanh sin cos atan"
 
 
 def _erf(x: Floats, out: Floats) -> Floats:
@@ -40,7 +40,7 @@ def _copy(x: Any, out: Floats) -> Floats:
 
 
 _NAMESPACE: dict[str, Any] = {
-    **{name: getattr(np, name) for name in [*_UFUNCS.split(), *COMPARISONS.values()]},
+    **{name: getattr(np, name) for name in [*_UFUNCS.split(), "logaddexp", *COMPARISONS.values()]},
     "erf": _erf,
     "copy": _copy,
     "maximum": lambda a, b, out: np.maximum(a, b, out=out),

@@ -49,6 +49,20 @@ def test_other_networks_classify(network):
     np.testing.assert_allclose(model.predict_proba(X).sum(1), 1)
 
 
+def test_a_stream_of_single_rows_finds_its_scale():
+    X = np.random.default_rng(0).normal(size=(300, 2)) / 100
+    y, model = 500 + X @ [3e3, -1e3], BPRegressor(hidden=10, random_state=0, backend="numpy")
+    for n in range(len(X)):
+        model.partial_fit(X[n : n + 1], y[n : n + 1])
+    assert model.score(X, y) > 0.8
+
+
+def test_targets_are_brought_within_a_sigmoid_s_reach():
+    X = load_iris().data
+    model = BPRegressor(8, network="watermelon", random_state=0).fit(X[:, :3], X[:, 3])
+    assert model.score(X[:, :3], X[:, 3]) > 0.85
+
+
 def test_partial_fit_wants_its_classes():
     model = BPClassifier()
     with pytest.raises(DataError, match="classes must be passed"):

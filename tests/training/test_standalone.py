@@ -70,6 +70,18 @@ def test_the_module_s_sigmoid_is_the_sigmoid():
     assert prove(Network("none"), Claim(sigmoid(u), exp(-softplus(-u))))
 
 
+def test_a_matrix_may_come_as_it_stands():
+    code, params = module(USERS["design matrix"]()), {"W": np.ones((2, 1)), "b": np.zeros(1)}
+    assert code["forward"](params, np.eye(2)).tolist() == [[1], [1]]
+    assert code["gradients"](params, np.eye(2), np.zeros((2, 1)))["b"] == 1
+
+
+def test_a_length_that_the_stride_does_not_fit_is_refused():
+    code = module(load("conv1d", stride=2))
+    with pytest.raises(ValueError, match="x must have the shape"):
+        code["forward"]({"w": np.ones(3), "b": 0}, np.ones(10))
+
+
 def test_an_abstract_activation_gets_a_stand_in():
     code = module(load("mlp", activation=None))
     assert code["f_prime"](0.3) == pytest.approx((code["f"](0.300001) - code["f"](0.299999)) / 2e-6)

@@ -204,6 +204,17 @@ def test_divergence_is_reported_and_the_fit_stays(method):
     assert t.loss_curve_ == curve
 
 
+def test_divergence_within_the_first_epoch_is_seen():
+    with pytest.raises(DivergenceError, match="diverged in epoch 1"):
+        trainer("mlp", layers=1, epochs=1, learning_rate=0.05).fit(X * 30, Y)
+
+
+def test_the_default_rate_suits_large_targets():
+    x = np.random.default_rng(1).normal(size=(100, 3))
+    y = 150 + 50 * x[:, 0]
+    assert trainer("mlp", epochs=50).fit(x, y).loss(x, y) < y.var() / 4  # half the mean's loss
+
+
 def test_an_undefined_start_is_not_blamed_on_the_rate():
     with pytest.raises(DivergenceError, match="nan before any step"):
         trainer(own.activated("root", own.sqrt)()).fit(X, Y)
@@ -227,9 +238,9 @@ def test_assumptions_are_checked_on_the_data():
 
 def test_a_class_label_as_an_index():
     labels = 1 + X.argmax(1)
-    t = trainer(own.class_index(), hidden=3, epochs=100).fit(X, labels)
+    t = trainer(own.class_index(), epochs=100).fit(X, labels)
     assert (1 + t.predict(X).argmax(1) == labels).all()
-    with pytest.raises(DataError, match="label is an index, from 1 to 3, and cannot be 0"):
+    with pytest.raises(DataError, match="label is an index, from 1 to 2, and cannot be 0"):
         t.fit(X, labels - 1)
 
 
