@@ -12,7 +12,7 @@ from symbp.networks import DEFAULT, NAMES, load
 if TYPE_CHECKING:
     from symbp.network import Network
 
-_OPTIONS = ("inputs", "targets", "parameters", "output", "loss", "given")
+_OPTIONS = ("inputs", "targets", "parameters", "constants", "output", "loss", "given")
 
 
 def _names(text: str) -> list[str]:
@@ -34,7 +34,7 @@ def add_network_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_output_option(parser)
     notes = parser.add_argument_group("for a file of notes that leaves it open")
-    for role in ("inputs", "targets", "parameters"):
+    for role in ("inputs", "targets", "parameters", "constants"):
         notes.add_argument(
             f"--{role}", type=_names, action="extend", metavar="NAMES", help=f"the {role}, apart by commas"
         )

@@ -56,6 +56,8 @@ def check_destination(path: str | None, inputs: Iterable[str | os.PathLike[str]]
         return
     if os.path.isdir(path or "."):
         raise InputError(f"cannot write {path!r}: it is a folder")
+    if path.lower().endswith(".pdf"):
+        raise InputError(f"will not write text into {path}; for a PDF, write a .tex file and compile it")
     if not os.path.isdir(Path(path).parent):
         raise InputError(f"cannot write {path}: there is no folder {Path(path).parent}")
     if os.path.exists(path) and any(os.path.exists(i) and os.path.samefile(i, path) for i in inputs):

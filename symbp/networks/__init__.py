@@ -39,7 +39,8 @@ _MODULES = {"mlp": "multilayer", "lstm-cell": "lstm_cell"}
 def load(spec: str | os.PathLike[str] | Network = DEFAULT, **options: Any) -> Network:
     """A fresh network from a built-in's name, a file of notes, or a `Network`.
 
-    For notes, `inputs`, `targets`, `output`, `parameters`, `loss` and `given` settle what they leave open.
+    For notes, `inputs`, `targets`, `output`, `parameters`, `constants`, `loss` and `given` settle what
+    they leave open.
     """
     if isinstance(spec, str) and spec in DESCRIPTIONS:
         return _build(spec, options)
@@ -78,6 +79,8 @@ def _read(spec: str | os.PathLike[str], options: dict[str, Any]) -> Network:
     # A bare word that is no file was meant as a name; the reader explains every other failure.
     if not (path.suffix or len(path.parts) > 1 or spec == "-" or (path.name and os.path.exists(path))):
         raise InputError(_unknown(os.fspath(spec)))
+    if spec != "-" and os.path.isdir(path):
+        raise InputError(f"{path} is a folder; a network comes from one file of notes")
     from symbp.notes.learning import read_network
 
     _check_options("a file of notes", read_network, options)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from symbp.network import Apply, Assumption, Claim, Network
 from symbp.network.functions import known_functions
 from symbp.render.plain import plain
-from symbp.render.report_story import MATH, counted, listed, outcome_of, setting_of
+from symbp.render.report_story import MATH, counted, listed, outcome_of
 from symbp.render.report_window import visible
 from symbp.render.tex import claim_tex, tex
 from symbp.results import Witness
@@ -122,9 +122,9 @@ def _assumed(assumption: Assumption, net: Network) -> str:
 def _counterexample(point: Counterexample, net: Network) -> Iterator[str]:
     sizes = {name: point.sizes[name] for name in [*net.size_names, *point.sizes] if name in point.sizes}
     values = {tex(entry, net): str(value) for entry, value in point.values.items()}
-    witness = Witness(point.left, point.right, sizes, point.indices, values)
-    equations = [f"${equation}$" for equation in setting_of(witness, VALUES_SHOWN)]
-    yield f"counterexample: {outcome_of(witness)}" + (" at" if equations else "")
+    shown = [*sizes.items(), *point.indices.items(), *list(values.items())[:VALUES_SHOWN]]
+    equations = [f"${name} = {value}$" for name, value in shown] + ["..."] * (len(values) > VALUES_SHOWN)
+    yield f"counterexample: {outcome_of(Witness(point.left, point.right))}" + (" at" if equations else "")
     for start in range(0, len(equations), VALUES_IN_A_LINE):
         yield "  " + ", ".join(equations[start : start + VALUES_IN_A_LINE])
     yield from (f"  with {stand_in}" for stand_in in point.functions.values())

@@ -74,6 +74,8 @@ def test_a_file_of_notes_is_a_network(forward, capsys):
         (["latex", "--lang", "fr"], "invalid choice"),
         (["code", "-o", "."], "is a folder"),
         (["code", "-o", "no/such/folder.py"], "there is no folder"),
+        (["latex", "-o", "bp.PDF"], "write a .tex file"),
+        (["verify", str(ROOT)], "one file of notes"),
         (["prove"], "invalid choice"),
         (["verify", "two\nlines\x1b[2J.md"], "two"),
     ],
