@@ -234,7 +234,7 @@ def _sign_atom(a: Atom, k: Number) -> Poly:
 
 
 def _by_levels(function: Callable[[Poly], Poly], p: Poly) -> Poly | None:
-    """function(p) case by case, if p holds one thing that takes just a few values: a sign, or a binary entry."""
+    """function(p) case by case, if p holds just one sign or binary entry."""
     switches = {a for m in p for a, _ in m if a.kind in ("sign", "zero") or (a.kind == "entry" and a.special)}
     if len({(a.label, a.args) for a in switches}) != 1 or any(
         e != 1 for m in p for a, e in m if a in switches

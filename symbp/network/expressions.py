@@ -28,6 +28,12 @@ def as_expression(value: Any) -> Expr:
         raise DefinitionError(f"{value!r} is not a number or a SymPy expression") from None
 
 
+def as_condition(value: Any) -> Expr:
+    if isinstance(value, bool):
+        raise DefinitionError("Python has already evaluated == or !=: write sympy's Eq(i, j) or Ne(i, j)")
+    return as_expression(value)
+
+
 class Size(Symbol):
     """The length of an axis: any integer from 1 up."""
 
@@ -213,7 +219,9 @@ class Cases(Node):
     """
 
     def __new__(cls, *parts: Any) -> Any:
-        return Expr.__new__(cls, *map(as_expression, parts))
+        return Expr.__new__(
+            cls, *(as_expression(p) if n % 2 else as_condition(p) for n, p in enumerate(parts))
+        )
 
     @property
     def branches(self) -> list[tuple[Expr, Expr]]:

@@ -22,6 +22,7 @@ from symbp.network.expressions import (
     Partial,
     Range,
     Size,
+    as_condition,
     entries,
     over,
     substitute,
@@ -228,10 +229,8 @@ class Network:
             raise DefinitionError(f"the shapes of {left} and {right} do not agree")
         axes, sides = broadcast(left, right)
         tests = where if isinstance(where, list | tuple) else [where]
-        if any(isinstance(test, bool) for test in tests):
-            raise DefinitionError("Python has already evaluated == or !=: write sympy's Eq(i, j) or Ne(i, j)")
         check_floats(Tuple(*sides))
-        conditions = tuple(map(translate, tests))
+        conditions = tuple(translate(as_condition(test)) for test in tests)
         claim = Claim(translate(sides[0]), translate(sides[1]), tuple(axes), conditions)
         for expr in (claim.left, claim.right, *conditions):
             self._check(f"the claim {claim}", expr, claim.all_ranges(), axes=False)

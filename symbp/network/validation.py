@@ -83,10 +83,22 @@ def translate(value: Any) -> Expr:
         if any(not isinstance(limit[0], Index) for limit in expr.limits):
             raise DefinitionError(f"{expr} does not run over an Index")
         ranges = [Range(*limit) for limit in reversed(expr.limits)]
-        return over(Sum if isinstance(expr, sympy.Sum) else Product, translate(expr.function), ranges)
+        return translate(over(Sum if isinstance(expr, sympy.Sum) else Product, expr.function, ranges))
+    if isinstance(expr, Sum) and (expr.range.lo.func is sympy.Max or expr.range.hi.func is sympy.Min):
+        return translate(_unclipped(expr))
     if isinstance(expr, sympy.Piecewise):
         return Cases(*(translate(part) for value, condition in expr.args for part in (condition, value)))
     return _translate_call(expr, [translate(arg) for arg in expr.args])
+
+
+def _unclipped(total: Sum) -> Expr:
+    """A sum from max(a, b) or up to min(a, b), as a sum with plain limits and conditions inside."""
+    r, limits, conditions = total.range, [], []
+    for limit, clip, relation in ((r.lo, sympy.Max, ">="), (r.hi, sympy.Min, "<=")):
+        fixed, *others = sorted(limit.args if limit.func is clip else [limit], key=lambda end: end.has(Index))
+        limits.append(fixed)
+        conditions += [Indicator(r.index, relation, other) for other in others]
+    return Sum(Mul(*conditions, total.body), r.index, *limits)
 
 
 def _translate_call(expr: Basic, args: list[Expr]) -> Expr:

@@ -120,7 +120,7 @@ def test_auto_compiles_where_the_work_repays_it(sizes, batch, samples, epochs, e
 
 def test_without_numba_the_error_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "symbp.training.compiled.backend", None)
-    with pytest.raises(InputError, match="extra .fast"):
+    with pytest.raises(InputError, match='extra "fast"'):
         Trainer(backend="numba").fit(*data())
 
 

@@ -97,6 +97,13 @@ def test_any_sympy_expression_is_an_activation(layer, activation, slope):
     assert isinstance(verdict, Proof), verdict
 
 
+def test_a_limit_may_be_a_minimum(layer):
+    net, i, j, x, _ = layer
+    w = net.parameter("w", j)
+    y = net.define("y", i, Sum(w[j] * x[i - j + 1], j, 1, sympy.Min(i, j.hi)))
+    assert isinstance(decide(net, net.claim(D(y[i], w[j]), x[i - j + 1])), Proof)
+
+
 def test_substitution_does_not_capture(layer):
     _, i, _, x, _ = layer
     k = i.renamed("k")
