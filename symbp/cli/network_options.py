@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
-from symbp.cli.output import add_output_option, check_destination
+from symbp.cli.output import add_output_option, check_destination, complain
 from symbp.errors import InputError
 from symbp.networks import DEFAULT, NAMES, load
 
@@ -55,4 +55,8 @@ def chosen_network(args: argparse.Namespace) -> Network:
             f"--{next(iter(options))} is for a file of notes, and {args.network} is built in{hint}"
         )
     check_destination(args.output_file, [] if built_in else [args.network])
-    return load(args.network, **options)
+    network = load(args.network, **options)
+    # The text of `verify` opens with this line itself.
+    if not built_in and getattr(args, "format", None) != "text":
+        complain(f"{args.network}: {network.description}")
+    return network
