@@ -7,6 +7,8 @@ Each subcommand is a module with `configure(parser)` and `run(args) -> int`. It 
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -61,6 +63,9 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Loading SymPy makes many objects and next to no garbage, so the collector's passes are wasted on it.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     prepare_console()
     try:
         status = _run(argv)

@@ -117,7 +117,10 @@ class Graph:
         except CycleError as error:
             raise DefinitionError("these definitions form a cycle: " + " → ".join(error.args[1])) from None
         # A recurrence moves as one block, after all that any of its members reads.
-        return tuple(sorted(within, key=self.depth))
+        block = {
+            name: min(n for n in self.recurrent if self.same_recurrence(n, name)) for name in self.recurrent
+        }
+        return tuple(sorted(within, key=lambda name: (self.depth(name), block.get(name, ""))))
 
     def _lags(self, name: str, used: Entry) -> bool:
         """Whether `used` is an earlier step of the recurrence that `name` belongs to."""

@@ -332,14 +332,16 @@ def _field_names(node: Node) -> tuple[str, ...]:
     return node.__match_args__  # every field but `span`, which is keyword-only
 
 
-def children(node: Node) -> Iterator[Node]:
+def children(node: Node) -> list[Node]:
     """The nodes directly under `node`."""
+    found: list[Node] = []
     for name in _field_names(node):
         value = getattr(node, name)
         if isinstance(value, Node):
-            yield value
-        elif isinstance(value, tuple):
-            yield from (item for item in value if isinstance(item, Node))
+            found.append(value)
+        elif isinstance(value, tuple) and value:
+            found += [item for item in value if isinstance(item, Node)]
+    return found
 
 
 def walk(node: Node) -> Iterator[Node]:
@@ -348,7 +350,7 @@ def walk(node: Node) -> Iterator[Node]:
     while stack:
         node = stack.pop()
         yield node
-        stack.extend(reversed(list(children(node))))
+        stack += children(node)[::-1]
 
 
 def map_children(node: Node, change: Callable[[Node], Node]) -> Node:
