@@ -28,6 +28,11 @@ class Arithmetic:
         self.exact: set[str] = set()  # the decimals that are inputs, rather than rounded results
         self.several = False  # whether an input has had two values, so that it is unclear which a step means
         equations = judge.model.scope.equations
+        self.printed = {
+            e.right
+            for e in equations
+            if not isinstance(e.left, Ref) or e.left.name in judge.model.definitions
+        }
         self.worked = any(is_numeric(e.right) and refs(e.left) and _decimals(e.right) for e in equations)
 
     def judge(self, equation: Equation, general: Finding, end: Node) -> Finding:
@@ -113,7 +118,9 @@ class Arithmetic:
         alone = len(list(walk(bare(side)))) <= 2
         for number in _decimals(side):
             places = len(number.text.partition(".")[2])
-            if (alone and result) or (places > 2 and number.text not in self.exact):
+            if (alone and result) or (
+                (places > 2 or number in self.printed) and number.text not in self.exact
+            ):
                 moved = _evaluate(valued, swapped(side, number, Number(number.text + "5")))
                 total += abs(moved - value) * arb("1.0001") if moved is not None else 0
         return total
@@ -132,8 +139,7 @@ def _evaluate(judge: Judge, side: Node) -> arb | None:
     lost = any(not footing.has_path(d) for d in footing.derivatives)
     if (
         lost
-        or footing.functions
-        and footing.abstract
+        or (footing.functions and footing.abstract)
         or any(
             footing.is_free(n) or n in judge.model.gaps or n in judge.model.words.general
             for n in footing.names

@@ -13,7 +13,7 @@ from symbp.notes import products
 from symbp.notes.readings import USUAL, Doubt
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import Node
-from symbp.notes.terms import NotUnderstood, Ref, Shorthand, Transposed, bare, refs
+from symbp.notes.terms import NotUnderstood, Ref, Shorthand, Transposed, bare, names, refs
 from symbp.notes.values import SCALAR, Mismatch, Shape, Value, constant
 
 if TYPE_CHECKING:
@@ -34,11 +34,25 @@ def derivative(low: Lowering, node: tree.Derivative, like: Value | None) -> Valu
             return low.value(products.joined([shorter, *of.factors[count:]], of.operators[count - 1 :]), like)
     value = low.matrix(of, constant(S.One) if bare(of) == low.words.loss else None)
     for by in node.by:
-        value = _by(low, flatten(low, value), bare(by), node.kind == "nabla")
+        value = _by(low, flatten(low, value), bare(by), node.kind == "nabla", _kind(low, node))
     return value
 
 
-def _by(low: Lowering, of: Value, by: Node, nabla: bool) -> Value:
+def _kind(low: Lowering, node: tree.Derivative) -> type[Partial | Direct]:
+    """Beside a d for the total derivative, ∂ may be the direct one."""
+    top, reads = bare(node.of), low.words.reads
+    if reads is None or node.kind != "partial" or len(node.by) > 1:
+        return Partial
+    if not {ref.name for ref in refs(node.by[0])} <= (
+        reads.get(top.name, set()) if isinstance(top, Ref) else set(names(top))
+    ):
+        return Partial
+    if low.direct is None:
+        low.direct = low.reading.otherwise()
+    return Direct if low.direct else Partial
+
+
+def _by(low: Lowering, of: Value, by: Node, nabla: bool, kind: type[Partial | Direct] = Partial) -> Value:
     if not isinstance(by.body if isinstance(by, Transposed) else by, Ref):
         return _by_expression(low, of, by)
     variable = low.matrix(by)
@@ -47,7 +61,7 @@ def _by(low: Lowering, of: Value, by: Node, nabla: bool) -> Value:
         entry = variable.at(c, d)
         if not isinstance(entry, Entry):
             raise NotUnderstood("this is a derivative by a size or an index", "rename the variable", by.span)
-        return Partial(of.at(a, b), entry)
+        return kind(of.at(a, b), entry)
 
     if of.rank:
         return Value((*of.shape, *variable.shape), at, of.loose)

@@ -51,6 +51,7 @@ ENTRYWISE: dict[str, Callable[[Expr], Expr]] = {
     "tanh": lambda x: sympy.tanh(x, evaluate=False),
     "sin": lambda x: sympy.sin(x, evaluate=False),
     "cos": lambda x: sympy.cos(x, evaluate=False),
+    "arctan": lambda x: sympy.atan(x, evaluate=False),
     "erf": lambda x: sympy.erf(x, evaluate=False),
     "tan": lambda x: multiply(sympy.sin(x, evaluate=False), reciprocal(sympy.cos(x, evaluate=False))),
     "cosh": _cosh,

@@ -10,13 +10,14 @@ from symbp import networks
 from symbp.errors import InputError
 from symbp.network import Network
 from symbp.notes import borrowing
+from symbp.notes.assembly import Assembler
 from symbp.notes.definitions import candidate
 from symbp.notes.equations import GIVEN, Equation, Notes, Text, gather
 from symbp.notes.naming import settle_names
 from symbp.notes.prose import read_facts
 from symbp.notes.reporting import Reporter
 from symbp.notes.review import Review
-from symbp.notes.scopes import Assembler, Scope
+from symbp.notes.scopes import Scope
 from symbp.notes.splitting import Splitter, Stretch
 from symbp.notes.syntax import SUFFIXES, Document, join_words, read_file, read_given, read_text, tree
 from symbp.notes.terms import free_letters, letters, refs
@@ -55,8 +56,8 @@ def read_models(
 ) -> list[tuple[Scope, Stretch, Notes]]:
     given = [given] if isinstance(given, str) else list(given)
     givens = [read_given(text) for text in given]
-    for text, found in zip(given, givens, strict=True):
-        _check_given(text, found)
+    for text, read in zip(given, givens, strict=True):
+        _check_given(text, read)
     texts = [Text(join_words(document, *givens))]
     texts += [Text(join_words(g, document), GIVEN) for g in givens]
     texts += [Text(join_words(g.document, document), GIVEN, g.position) for g in document.givens]

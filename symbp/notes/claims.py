@@ -136,9 +136,8 @@ def _condition(low: Lowering, node: Node) -> Value | None:
         all(len(n) == 1 and n.islower() for n in named)
         and not named & set(low.free)
         and not named & low.words.defined
-    ):
-        if not any(low.table.known(name) for name in named):
-            return None
+    ) and not any(low.table.known(name) for name in named):
+        return None
     try:
         if isinstance(node, tree.Range) and node.last is not None and letters(node.index):
             axis = low.slot(letters(node.index)[0]).axis

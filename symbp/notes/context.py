@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 
 from sympy import Integer
 
@@ -45,6 +44,7 @@ def new_table(
     declared = {
         d.subject.name for d in scope.declarations if d.sizes and isinstance(d.subject, Ref)
     } & written
+    declared |= {ref.name for ref in scope.said("property", "vector", "matrix")} & written
     survey = Survey(defining, [*later, *claims], declared)
     axes.names |= {x for d in scope.declarations for x in letters(*d.sizes)}
     axes.names |= {x for side in (*defining, *later, *claims) for x in limit_letters(side)}
@@ -94,6 +94,17 @@ def vocabulary(scope: Scope, definitions: Mapping[str, Definition], functions: C
     plain = [limit for limit in limits if not isinstance(limit, Ref)]
     words.sizes = {x for x in letters(*plain) if x not in own or x in declared or x[0].isupper()}
     words.sizes |= {size for part in parts if (size := mean_of(part))}
+    sides = [side for equation in scope.equations for side in (equation.left, equation.right)]
+    words.sizes |= {x for side in sides for x in limit_letters(side)} & COUNT_LETTERS - own
+    kinds = [
+        {p.kind for s in (e.left, e.right) for p in walk(s) if isinstance(p, tree.Derivative)}
+        for e in scope.equations
+    ]
+    tops = [(p.of, p.kind) for side in sides for p in walk(side) if isinstance(p, tree.Derivative)]
+    if any({"d", "partial"} <= found for found in kinds) or any(
+        (of, "partial") in tops for of, kind in tops if kind == "d"
+    ):
+        words.reads = {name: set(definition.reads) for name, definition in definitions.items()}
     return words
 
 
@@ -160,7 +171,7 @@ def _declare(table: Table, words: Vocabulary, ref: Ref, declaration: Declaration
     origin = Integer(table.axes.origin)
     for position, size in zip(positions, sizes, strict=False):
         axis = signature.axes[signature.leading + position]
-        axis = put(axis, {LABEL: first}) if first is not None else replace(axis, at=None)  # type: ignore[call-arg]
+        axis = axis if first is None else put(axis, {LABEL: first})
         length = low.index(size, True)
         if length.is_Integer and not table.survey.counts_to(int(length)):
             length = low.size(

@@ -72,7 +72,7 @@ def _as_step(definition: Definition) -> tuple[str, Ref | None, Node] | None:
     """The sign, the rate and the loss of `Δp = -η ∂loss/∂p`."""
     body, sign = definition.body, "+"
     if isinstance(body, tree.Add) and len(body.terms) == 1:
-        body, sign = body.terms[0], body.signs[0]
+        sign, body = body.signs[0], body.terms[0]
     *rate, slope = body.factors if isinstance(body, tree.Product) else (body,)
     if not isinstance(slope, tree.Derivative) or len(rate) > 1 or not all(isinstance(r, Ref) for r in rate):
         return None
@@ -110,8 +110,11 @@ def updates(scope: Scope, borrows: bool, notes: Notes) -> None:
             continue
         if own is not None and ((not stated and _as_step(own)) or _is_other_rule(own, scope, rate)):
             continue
-        indices = tuple(Symbol(f"{letter}'") for letter in "ijk"[: len(parameter.indices)])
-        label = parameter.label and Symbol("l'")
+        indices = tuple(
+            Symbol(letter)
+            for letter in ([*letters(*parameter.indices), "i'", "j'", "k'"])[: len(parameter.indices)]
+        )
+        label = parameter.label and Symbol(next((x for x in letters(parameter.label) if x.islower()), "l"))
         variable = replace(parameter, label=label, indices=indices)
         slope = tree.Derivative(loss, (variable,))
         body = tree.Add((tree.Product((rate, slope), ("space",)) if rate else slope,), (sign,))  # type: ignore[arg-type]

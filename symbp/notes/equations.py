@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -15,6 +16,11 @@ from symbp.notes.terms import Applied, Ref, bare, has_derivative, is_number, is_
 
 NOTES, GIVEN, BRACE = "notes", "given", "brace"
 _INDEX_LETTERS = set("ijklmnpqct")
+_HEDGE = re.compile(
+    r"\b(if|when|whenever|without|unless|as long as|provided|region|regime|case|is (in)?active|dead|violated)\b"
+    r"|如果|若|假如|时[，,]|区域|区间",
+    re.IGNORECASE,
+)
 STEP_SIGNS = ("=", ":=", "=:", "equiv", "<-")
 
 
@@ -44,6 +50,7 @@ class Equation:
     display: bool = True
     skipped: bool = False
     words: str = ""  # beside it in the formula: "or", "brace", ...
+    hedged: str = ""  # a word of its sentence that limits it to some case
     derived: bool = False  # whether its sentence announces a result, as "substituting gives" does
     nearby: tuple[Node, ...] = ()  # conditions from earlier in its section, which may still hold
 
@@ -207,7 +214,8 @@ class _Gatherer:
             if sign.kind in STEP_SIGNS:
                 conditions = (*map(self._condition, sign.conditions), *around)
                 equation = Equation(
-                    *sides[n : n + 2],
+                    sides[n],
+                    sides[n + 1],
                     sign=sign,
                     conditions=tuple(dict.fromkeys(as_range(c) or c for c in conditions)),
                     written=(statement.sides[n], statement.sides[n + 1]),
@@ -221,6 +229,7 @@ class _Gatherer:
                     nearby=self.nearby,
                     words=statement.words,
                     derived=self.derived,
+                    hedged=_hedge(text.document, formula),
                 )
                 self.notes.equations.append(equation)
             else:
@@ -232,7 +241,8 @@ class _Gatherer:
         written = statement.sides[0], statement.sides[1]
         self.notes.equations.append(
             Equation(
-                *sides[:2],
+                sides[0],
+                sides[1],
                 statement.signs[0],
                 (),
                 written,
@@ -241,8 +251,16 @@ class _Gatherer:
                 formula.section,
                 next(self.chains),
                 True,
-            )  # type: ignore[arg-type,misc]
+            )
         )
+
+
+def _hedge(document: Document, formula: Formula) -> str:
+    own, *rest = [
+        sentence.text for sentence in document.sentences[formula.sentence : formula.sentence + 2]
+    ] or [""]
+    found = _HEDGE.search(own + "".join(f" {text}" for text in rest if text.lstrip()[:1].islower()))
+    return found[0] if found else ""
 
 
 def _compared(statement: Statement) -> Iterator[frozenset[str]]:

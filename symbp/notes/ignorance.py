@@ -7,7 +7,7 @@ from functools import cached_property
 
 from sympy import Expr, S
 
-from symbp.network import Apply, Derivative, Entry, Size
+from symbp.network import Apply, Cases, Derivative, Entry, Size
 from symbp.network.expressions import entries, nodes
 from symbp.notes.claims import Lowered
 from symbp.notes.models import Model
@@ -73,6 +73,12 @@ class Footing:
             if n in known and known[n].body is None and n != "relu" and n not in self.network.quantities
         ]
 
+    @property
+    def is_piecewise(self) -> bool:
+        return "relu" in self.functions or any(
+            body.has(Cases) for body in self._exprs(self.names - self.graph.recurrent)
+        )
+
     def show(self, name: str) -> str:
         if name in self.network.quantities:
             return f"${tex(self.network.quantities[name].entry, self.network)}$"
@@ -118,7 +124,9 @@ class Footing:
         ):
             return False
         joined = [self.closure(d.expression) for d in others]
-        joined += [self.graph.ancestors(n) for n in self.network.quantities if n not in self.model.backward]
+        joined += [
+            set(self.graph.ancestors(n)) for n in self.network.quantities if n not in self.model.backward
+        ]
         return any(variable in names and above <= names for names in joined)
 
     def _no_path(self, derivative: Derivative) -> Doubt:
@@ -223,7 +231,7 @@ class Footing:
             return Doubt(f"the loss {name} is not defined", f"define {name}, in the notes or with --given")
         assumed = self.model.assumed
         if len(assumed) > 1 or any(
-            r.name in self.graph.recurrent and r.label is None or self.is_free(r.name) for r in assumed
+            (r.name in self.graph.recurrent and r.label is None) or self.is_free(r.name) for r in assumed
         ):
             return Doubt(
                 f"the notes do not say what {name} depends on",

@@ -12,7 +12,7 @@ from sympy import Expr
 from symbp.counterexamples import Counterexample
 from symbp.errors import DefinitionError
 from symbp.kernel import Proof
-from symbp.network import Claim, Derivative, Entry
+from symbp.network import Claim, Entry
 from symbp.notes import partials
 from symbp.notes.claims import Lowered, Sides, lower_step
 from symbp.notes.customs import named_function
@@ -21,6 +21,7 @@ from symbp.notes.equations import GIVEN, Equation
 from symbp.notes.ignorance import Footing
 from symbp.notes.models import Model
 from symbp.notes.partials import Edge
+from symbp.notes.premises import as_premise, other_base
 from symbp.notes.readings import Doubt, Layout, each_reading
 from symbp.notes.suppositions import WELL_KNOWN, by_case, by_custom, seems_true
 from symbp.notes.symbols import LOSS_LETTERS
@@ -29,19 +30,13 @@ from symbp.notes.syntax.tree import walk
 from symbp.notes.terms import (
     Applied,
     NotUnderstood,
-    Ref,
     Shorthand,
     bare,
-    has_derivative,
-    is_number,
-    names,
-    refs,
 )
 from symbp.notes.values import Mismatch
 from symbp.results import Verdict
 from symbp.verdicts import Undecided, decide
 
-PREMISE = "it does not hold in general, and reads as a premise, an example or an equation to solve"
 MOST_UNSETTLED = 2  # readings of one step that may run the kernel out of budget
 
 
@@ -80,20 +75,12 @@ class Judge:
 
     @cached_property
     def losses(self) -> set[str]:
-        """The quantities whose derivatives are always total: the losses, unless d is written for that."""
+        """The quantities whose derivatives are always total."""
         model = self.model
         found = {
             n for n, s in model.table.signatures.items() if s.ref.style.letter in LOSS_LETTERS and not s.whole
         }
         return found | ({model.scope.loss.name} if model.scope.loss else set())
-
-    @cached_property
-    def marks_totals(self) -> bool:
-        """Whether the notes write d for the total derivative beside ∂ for the direct one."""
-        kinds: dict[str, set[str]] = {}
-        for part in (p for side in self.model.claims for p in walk(side) if isinstance(p, tree.Derivative)):
-            kinds.setdefault(" ".join(names(part.of)), set()).add(part.kind)
-        return any({"d", "partial"} <= used for name, used in kinds.items() if name in self.losses)
 
     def supposing(self, key: tuple[object, ...], *definitions: Definition) -> Judge:
         if key not in self._variants:
@@ -128,14 +115,10 @@ class Judge:
         )
 
     def _edges(self, lowered: Lowered) -> list[Edge]:
-        sides = (lowered.claim.left, lowered.claim.right)
+        sides = (lowered.claim.left, lowered.claim.right) if self.model.words.reads is None else ()
         return list(
-            dict.fromkeys(e for side in sides for e in partials.edges(lowered.network, side, self._totals))
+            dict.fromkeys(e for side in sides for e in partials.edges(lowered.network, side, self.losses))
         )
-
-    @property
-    def _totals(self) -> set[str]:
-        return set() if self.marks_totals else self.losses
 
     def attempt(self, sides: Sides, before: Finding | None = None) -> Finding:
         """The verdict by the readings alone. `before` is the step that this one continues."""
@@ -178,7 +161,7 @@ class Judge:
         for direct in partials.variants(self._edges(lowered)):
             if not self._continues(before, lowered, direct):
                 continue
-            verdict = _decide(lowered, partials.held(lowered.network, lowered.claim, direct, self._totals))
+            verdict = _decide(lowered, partials.held(lowered.network, lowered.claim, direct, self.losses))
             if isinstance(verdict, Proof):
                 doubt = footing.against_proof() or next(iter(lowered.reading.caveats), None)
                 return (
@@ -201,12 +184,12 @@ class Judge:
         """Whether the side that two steps share can be read in this way in the earlier step too."""
         if before is None or before.verdict != "proved" or before.lowered is None:
             return True
-        shared = frozenset(partials.edges(lowered.network, lowered.claim.left, self._totals))
+        shared = frozenset(partials.edges(lowered.network, lowered.claim.left, self.losses))
         if direct & shared == before.direct & shared:
             return True
         earlier = before.lowered
         claim = partials.held(
-            earlier.network, earlier.claim, before.direct - shared | direct & shared, self._totals
+            earlier.network, earlier.claim, before.direct - shared | direct & shared, self.losses
         )
         return self._holds(earlier, claim)
 
@@ -257,9 +240,9 @@ class Judge:
         return (
             next(iter(footing.lowered.reading.doubts), None)
             or footing.against_refutation()
-            or _hypothesis(footing, equation, derived)
+            or as_premise(footing, equation, derived)
             or self._one_step(footing)
-            or _other_base(equation, self.model.words.base)
+            or other_base(equation, self.model.words.base)
             or self._detached(footing)
             or by_case(footing, cases)
             or by_custom(footing, [equation.left, equation.right])
@@ -349,58 +332,3 @@ def _failure(error: NotUnderstood) -> Finding:
     if isinstance(error, Mismatch):
         return Finding("refuted", error.reason, error.advice, kind="shape")
     return Finding("undecided" if error.read else "unread", error.reason, error.advice, focus=error.at)
-
-
-def _other_base(equation: Equation, base: str | None) -> Doubt | None:
-    """A factor ln 2 betrays logarithms to the base 2."""
-    calls = [p for side in (equation.left, equation.right) for p in walk(side) if isinstance(p, tree.Call)]
-    if base is None and any(
-        call.name in ("log", "ln") and call.arguments and is_number(bare(call.arguments[0])) for call in calls
-    ):
-        return Doubt("its logarithms may have another base than e", r"write the base, as in $\log_2$")
-    return None
-
-
-def _hypothesis(footing: Footing, equation: Equation, derived: bool) -> Doubt | None:
-    """Whether the step reads as an equation that is assumed or to be solved, rather than as an identity."""
-    claim, loss = footing.claim, footing.network.loss_name
-    advice = "if it is no identity, put a `symbp: skip` comment before it"
-    zero = is_number(bare(equation.right), "0") or is_number(bare(equation.left), "0")
-    by_parameter = [
-        d for d in footing.derivatives if isinstance(d, Derivative) and loss in footing.closure(d.expression)
-    ]
-    if zero and (by_parameter or not footing.derivatives):
-        return Doubt(PREMISE, advice)
-    if footing.abstract and not footing.names and not footing.derivatives:
-        return Doubt(
-            f"the function {footing.show(footing.abstract[0])} is not defined",
-            "define it, in the notes or with --given",
-        )
-    if derived or has_derivative(equation.left) or has_derivative(equation.right):
-        return None
-    logged = [
-        any(isinstance(p, tree.Call) and p.name in ("log", "ln") for p in walk(s))
-        for s in (equation.left, equation.right)
-    ]
-    if logged == [True, False]:
-        return Doubt("it reads as the statement of a model", advice)
-    free = [{name for name in side if footing.is_free(name)} for side in (footing.left, footing.right)]
-    lone = any(isinstance(side, Ref) for side in (equation.left, equation.right))
-    primed = any(getattr(part, "primes", 0) for part in walk(equation.left))
-    if (
-        isinstance(equation.left, tree.BigOperator)
-        and equation.display
-        and footing.left - free[0]
-        and not footing.abstract
-        and not is_number(equation.right, "1")
-    ):
-        return None
-    if (
-        (free[0] != free[1] and not primed)
-        or lone
-        or (footing.abstract and not primed)
-        or claim.conditions
-        and not refs(equation.right)
-    ):
-        return Doubt(PREMISE, advice)
-    return None

@@ -54,6 +54,7 @@ class Vocabulary:
     loss: Ref | None = None
     entrywise: set[str] = field(default_factory=set)  # operators that are said to be so
     softmax: str | None = None
+    reads: dict[str, set[str]] | None = None  # of each definition, where d marks totals beside a direct ∂
     base: str | None = None  # of log, where the notes name one
     einstein: bool = False
     long_sums: bool = False  # whether a definition has a sum that runs on past a plus sign
@@ -76,7 +77,7 @@ class Lowering:
     ):
         self.table, self.words, self.reading, self.defining = table, words, reading, defining
         self.written = {letter for side in sides for letter in free_letters(side)}
-        self.algebra = Algebra(table.axes, reading, set(letters(*sides)) | words.sizes, defining)
+        self.algebra: Algebra = Algebra(table.axes, reading, set(letters(*sides)) | words.sizes, defining)
         self.sizes = words.sizes | {x for side in sides for x in limit_letters(side)}
         self.ranged: set[str] = set()  # the letters that the step gives a range
         self.labels = list(dict.fromkeys(r.label for side in sides for r in refs(side) if r.label))
@@ -89,6 +90,7 @@ class Lowering:
         self.parameters: dict[Node, Value] = {}
         self.provisos: list[Value] = []  # Jacobians that this reading takes to be diagonal
         self.differentials = False
+        self.direct: bool | None = None  # whether this reading takes each ∂ for a direct derivative
         self.arrays = False  # whether any vector or matrix occurs
 
     # Indices and sizes
@@ -148,7 +150,7 @@ class Lowering:
             "this index or limit is not read", "use letters, whole numbers, + and -", node.span
         )
 
-    def size(self, name: str) -> Size:
+    def size(self, name: str) -> Expr:
         self.table.axes.names.add(name)
         return Size(name)
 
@@ -228,14 +230,17 @@ class Lowering:
     def _compared(self, side: Node, indexed: bool) -> Value:
         """A side of a condition. Beside an index, a bare letter is an index or a size too."""
         if (
-            indexed
-            and isinstance(side, Ref)
-            and not side.scripts
-            and side.name.islower()
-            and len(side.name) == 1
+            (
+                indexed
+                and isinstance(side, Ref)
+                and not side.scripts
+                and side.name.islower()
+                and len(side.name) == 1
+            )
+            and side.name not in self.sizes | self.words.defined
+            and not self.table.known(side.name)
         ):
-            if side.name not in self.sizes | self.words.defined and not self.table.known(side.name):
-                return constant(self.slot(side.name).value)
+            return constant(self.slot(side.name).value)
         if indexed:
             self.sizes |= {
                 r.name for r in refs(side) if r.capital and not self.table.known(r.name)
@@ -315,8 +320,8 @@ class Lowering:
                     Doubt(reason, f"write the index ${letter}$ on {ref.tex} throughout")
                 )
         scripts += [None if isinstance(i, tree.Dots) else self.index(i) for i in ref.indices]
-        if not ref.indices and signature.rank == 1 and (letter := self._lost_index(ref, signature)):
-            scripts.append(self.slot(letter).value)
+        if not ref.indices and signature.rank == 1 and (lost := self._lost_index(ref, signature)):
+            scripts.append(self.slot(lost).value)
         return scripts + [None] * (len(signature.axes) - len(scripts))
 
     def _lost_index(self, ref: Ref, signature: Signature) -> str | None:

@@ -40,7 +40,6 @@ from symbp.notes.terms import (
 )
 from symbp.notes.values import Mismatch, Value, constant
 
-MOST_RETRIES = 60
 _PROPERTIES = {
     "one-hot": ("binary", "sums to one"),
     "distribution": ("sums to one",),
@@ -367,7 +366,7 @@ class Model:
                     emitter.quantity(signature, self.bodies.get(name))
                 culprit = None
                 emitter.finish()
-                network.graph  # noqa: B018 (raises for a cycle)
+                network.graph
             except (DefinitionError, NotUnderstood) as error:
                 self._drop(culprit or self._in_cycle(), str(error))
                 continue
@@ -424,42 +423,3 @@ def _last(ref: Ref) -> Node | None:
     """The size that picks one layer or step, as in `a^L`."""
     first = ref.scripts[0] if ref.scripts else None
     return first if isinstance(first, tree.Symbol) and first.name[0].isupper() else None
-
-
-def readable_model(scope: Scope) -> Model:
-    """The model, with another statement of a quantity wherever the first leads to one that is not read."""
-    model = Model(scope)
-    loss = model.table.signatures.get(scope.loss.name) if scope.loss else None
-    if scope.spare and loss is not None and loss.implied:
-        return Model(scope.by_network())
-    if scope.spare and any(
-        isinstance(gap.error, Faulty)
-        for name, gap in model.gaps.items()
-        if name in model.needed - model.backward
-    ):
-        return Model(scope.by_network())
-    for name in list(model.definitions)[:MOST_RETRIES] if model.gaps else ():
-        if name not in model.definitions or not closure([name], model.definitions) & model.gaps.keys():
-            continue
-        for other in _alternatives(model.scope, name)[:3]:
-            scope = model.scope.supposing(other)
-            scope.settled = scope.settled | {other.equation} if other in scope.rivals else scope.settled
-            scope.rivals = [rival for rival in scope.rivals if rival is not other]
-            better = Model(scope)
-            if not closure([name], better.definitions) & better.gaps.keys() and len(better.gaps) <= len(
-                model.gaps
-            ):
-                model = better
-                break
-    return model
-
-
-def _alternatives(scope: Scope, name: str) -> list[Definition]:
-    """The later sides of the definition's own chain, and then the other statements of its name."""
-    definition = scope.definitions[name]
-    chain = [e for e in scope.equations if e.chain == definition.equation.chain and e not in scope.settled]
-    later = [replace(definition, body=e.right) for e in chain if refs(e.right) and not definition.backward]
-    others = [rival for rival in scope.rivals if rival.name == name and rival.general]
-    return [
-        d for d in (*later, *others) if name not in closure(d.reads_now, scope.definitions) and not d.backward
-    ]

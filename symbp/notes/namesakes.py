@@ -14,6 +14,7 @@ from symbp.notes.terms import (
     Ref,
     Shorthand,
     array_operands,
+    has_derivative,
     index_uses,
     letters,
     names,
@@ -159,11 +160,14 @@ def _part_totals(notes: Notes) -> None:
 def _part_layers(notes: Notes) -> None:
     """Textbooks write `w_{ji}` and `w_{kj}`, or `δ_j` and `δ_k`, for different layers: the letters are the name."""
     defining = [(left, e) for e in notes.equations if (left := target(e)) and left.label is None]
+    backward = {left.name for left, e in defining if has_derivative(e.right)}
     weights = {
         (left.name, r.name, r.indices)
         for left, e in forward_equations(notes)
         for r in refs(e.right)
-        if _is_plain(r, 2) and left.label is None
+        if _is_plain(r, 2)
+        and left.label is None
+        and not (r.style.sub or r.style.sup or backward & {left.name, *names(e.right)})
     }
     parted = {
         a[1]

@@ -75,8 +75,8 @@ def _mend_left_sides(notes: Notes) -> None:
     running |= {
         x
         for e in notes.equations
-        if (left := target(e))
-        for x in letters(*left.indices)
+        if (name := target(e))
+        for x in letters(*name.indices)
         if x in letters(e.right)
     }
     for equation in notes.equations:
@@ -160,6 +160,18 @@ class _Namer:
             if (left := target(e)) and left.indices and not letters(*left.indices) and has_derivative(e.right)
         }
         self.labelled = {r.name for r in self.refs if r.label and letters(r.label)}
+        marks: dict[str, set[str]] = defaultdict(set)
+        for ref in defining:
+            if (
+                isinstance(ref.label, Symbol)
+                and ref.label.name.islower()
+                and (ref.name, ref.label.name) not in self.bound
+            ):
+                marks[ref.name].add(ref.label.name)
+        # z^{(f)} beside z^{(o)}: letters that name gates, and number nothing.
+        self.gates = {
+            x for found in marks.values() if len(found) > 1 and found - set("ijklmnst") for x in found
+        }
         self.counted = {r.name for r in defining if isinstance(r.label, Number)}
 
     def _unbalanced(self, forward: list[tuple[Ref, Equation]]) -> tuple[set[tuple[str, str]], ...]:
@@ -239,6 +251,12 @@ class _Namer:
         if isinstance(label, Number) and (ref.name, -1) not in self.general:
             if ref.name in self.counted or ref.name not in self.labelled:
                 name, style, label = name + label.text, replace(style, sup=_label_tex(ref)), None
+        if (
+            isinstance(label, Symbol)
+            and label.name in self.gates
+            and (ref.name, label.name) not in self.bound
+        ):
+            name, style, label = f"{name}^{label.name}", replace(style, sup=_label_tex(ref)), None
         kept = tuple(i for i in ref.indices if self._is_index(ref, i))
         if fixed := [i for i in ref.indices if not any(i is k for k in kept)]:
             tex = " ".join(map(unparse, fixed))

@@ -24,7 +24,7 @@ class Edge:
 
 
 def edge_of(network: Network, node: Basic, losses: set[str]) -> Edge | None:
-    if not isinstance(node, Partial):
+    if not isinstance(node, Partial) or node.expression.has(Derivative):
         return None
     graph, top, by = network.graph, node.expression, node.variable.name
     if isinstance(top, Entry) and top.name in losses:
@@ -50,7 +50,9 @@ def held(network: Network, claim: Claim, direct: frozenset[Edge], losses: set[st
     def change(expr: Basic) -> Expr:
         if edge_of(network, expr, losses) in direct:
             return Direct(*expr.args)
-        return rebuild(expr, [change(arg) for arg in expr.args]) if expr.has(Partial) else expr
+        if isinstance(expr, Derivative) or not expr.has(Partial):
+            return expr
+        return rebuild(expr, [change(arg) for arg in expr.args])
 
     return replace(claim, left=change(claim.left), right=change(claim.right)) if direct else claim
 

@@ -157,7 +157,8 @@ def _step(
     return results.Step(
         place(sign.span),
         finding.verdict,
-        *map(_side, equation.written),
+        _side(equation.written[0]),
+        _side(equation.written[1]),
         sign=_SIGNS.get(sign.kind, "="),
         tag=sign.tag,
         row=sign.row if rows else None,
@@ -167,7 +168,7 @@ def _step(
         kind=finding.kind,
         advice=finding.advice,
         suggestion=finding.suggestion,
-        focus=focus and place(focus),
+        focus=place(focus) if focus else None,
         counterexample=_witness(lowered.network if lowered else None, finding.counterexample)
         if finding.counterexample
         else None,

@@ -4,7 +4,16 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from symbp.notes.symbols import Usage, arguments, dimensions, head, is_transpose, is_word, split
+from symbp.notes.symbols import (
+    SCALAR_LETTERS,
+    Usage,
+    arguments,
+    dimensions,
+    head,
+    is_transpose,
+    is_word,
+    split,
+)
 from symbp.notes.syntax import tree, unparse
 from symbp.notes.syntax.tree import JUXTAPOSED, Node, Number, Operator, Scripted, Symbol, map_children
 from symbp.notes.terms import (
@@ -18,6 +27,7 @@ from symbp.notes.terms import (
     bare,
     is_number,
     plain,
+    refs,
     stepped,
 )
 
@@ -178,11 +188,7 @@ class Resolver:
         elif indices and not isinstance(inner, Number):
             body = Component(body, indices, span=node.span)
         if node.primes:
-            if not isinstance(inner, Applied | tree.Call):
-                return _unread(
-                    node, "a prime on a bracket names no variable", r"write \frac{\partial}{\partial x}"
-                )
-            body = replace(inner, primes=inner.primes + node.primes)
+            body = _primed(body, node)
         if (
             isinstance(body, Applied)
             and node.sup
@@ -266,6 +272,19 @@ class Resolver:
 
 def _unread(node: Node, reason: str, advice: str) -> tree.Unread:
     return tree.Unread(reason, advice, node.span, span=node.span)
+
+
+def _primed(body: Node, node: Scripted) -> Node:
+    """A prime on a bracket differentiates all of it, by its one variable."""
+    inner = bare(body)
+    if isinstance(inner, Applied | tree.Call) and [type(bare(a)) for a in inner.arguments] == [Ref]:
+        return replace(inner, primes=inner.primes + node.primes)
+    variables = [ref for ref in dict.fromkeys(refs(inner)) if ref.name not in {*SCALAR_LETTERS, "e", "pi"}]
+    if len(variables) != 1:
+        return _unread(
+            node, "a prime on this bracket names no one variable", r"write \frac{\partial}{\partial x}"
+        )
+    return tree.Derivative(inner, (variables[0],) * node.primes, span=node.span)
 
 
 def _marked(ref: Ref, suffix: str, tex: str) -> Ref:

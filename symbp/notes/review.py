@@ -10,10 +10,10 @@ from symbp.notes import partials
 from symbp.notes.arithmetic import Arithmetic
 from symbp.notes.definitions import Definition, closure, is_assignment, is_example, is_listing, is_value
 from symbp.notes.equations import GIVEN, Equation, Notes
+from symbp.notes.fallbacks import readable_model
 from symbp.notes.ignorance import Footing
 from symbp.notes.judging import Finding, Judge, sides_of, undecided
 from symbp.notes.mending import explain, mend_shapes
-from symbp.notes.models import readable_model
 from symbp.notes.readings import LAYOUTS, NUMERATOR, ROWS, Doubt, Layout
 from symbp.notes.retyping import retype
 from symbp.notes.scopes import Scope
@@ -44,6 +44,7 @@ class Review:
         self._direct_derivatives()
         self._premises()
         self._accumulations()
+        self._special_cases()
         for own in self.scope.overruled:
             if own.equation in self.findings and self.findings[own.equation].verdict != "proved":
                 reason = f"this forward equation is faulty, or disagrees with the network's {own.head.tex}, which the steps were judged by"
@@ -83,8 +84,7 @@ class Review:
         named = is_value(equation) and not self.model.backward & set(names(equation.left))
         if finding.verdict != "proved" and (
             is_listing(equation)
-            or is_example(equation)
-            and not self.model.backward & set(names(equation.left))
+            or (is_example(equation) and not self.model.backward & set(names(equation.left)))
             or (named and finding.kind != "other")
         ):
             return Finding("definition")
@@ -96,8 +96,8 @@ class Review:
         return (
             equation is not chain[-1]
             and is_value(chain[-1])
-            and chain[-1].left.name not in self.model.definitions
-        )  # type: ignore[attr-defined]
+            and not set(names(chain[-1].left)) & set(self.model.definitions)
+        )
 
     def _definition(self, equation: Equation) -> Finding:
         """One that only goes beyond what is read here still names its quantity; a faulty one is unread."""
@@ -124,7 +124,11 @@ class Review:
         if not self.model.table.survey.any_matrices:
             return
         for layout in LAYOUTS if stated is None else [ROWS] * (self.model.layout == NUMERATOR):
-            failing = [e for e in laid_out if self.findings[e].verdict in ("refuted", "undecided")]
+            failing = [
+                e
+                for e in laid_out
+                if self.findings[e].verdict in ("refuted", "undecided") and not self.findings[e].agrees
+            ]
             if layout == self.model.layout or not failing:
                 continue
             judge = self.judge.in_layout(layout)
@@ -221,6 +225,7 @@ class Review:
             ({ref.name}, f"what the notes require of {ref.tex}")
             for ref in self.scope.said("property", "restricted")
         ]
+        solving = False  # what follows a gradient set to zero is its solution, and no premise
         for equation, finding in self.findings.items():
             written = (
                 {ref.name for side in (equation.left, equation.right) for ref in refs(side)}
@@ -230,8 +235,14 @@ class Review:
             inputs = (
                 written and not written & set(self.model.definitions) and not has_derivative(equation.left)
             )
+            solving = solving or (
+                has_derivative(equation.left)
+                and is_numeric(equation.right)
+                and finding.verdict == "undecided"
+            )
             if (
                 finding.verdict == "undecided"
+                and not solving
                 and inputs
                 and not any(isinstance(s, Applied) for s in (equation.left, equation.right))
             ):
@@ -248,6 +259,27 @@ class Review:
                         )
                     )
                     break
+
+    def _special_cases(self) -> None:
+        """Under a condition in words, a step may give one branch, or a simpler form of a result that is proved."""
+        proved = {
+            self.chains[e.chain][0].left
+            for e, f in self.findings.items()
+            if f.verdict == "proved" and not e.hedged
+        }
+        for equation, finding in self.findings.items():
+            if (
+                finding.verdict == "refuted"
+                and equation.hedged
+                and not equation.conditions
+                and finding.lowered
+            ) and (equation.left in proved or Footing(self.model, finding.lowered).is_piecewise):
+                reason = (
+                    f'it may hold only in the case that its sentence gives in words ("{equation.hedged}")'
+                )
+                self.findings[equation] = undecided(
+                    Doubt(reason, "write that condition as a formula at the end of the row")
+                )
 
     def _accumulations(self) -> None:
         """`dx = …` and later `dx = dx + …`: the first is only a share of the gradient."""
@@ -270,9 +302,7 @@ class Review:
             network, footing = finding.lowered.network, Footing(self.model, finding.lowered)
             for edge in sorted(finding.direct, key=str):
                 if edge not in counted:
-                    counted[edge] = self.judge.marks_totals or any(
-                        partials.counts(self.model.network, found, edge) for found in totals
-                    )
+                    counted[edge] = any(partials.counts(self.model.network, found, edge) for found in totals)
                 through = " and ".join(map(footing.show, edge.omitted))
                 finding.reason = f"with {through} held fixed"
                 if not counted[edge] and network:

@@ -290,13 +290,12 @@ class Table:
             return like.rank if like is not None and like.rank == 1 and survey.matrices else 0
         if not marked and letter in ("w", "x", "theta") and ref.style.sub.isdigit() and not ref.style.bold:
             return 0
-        if not marked:
-            if (
-                ref.name not in survey.among_arrays
-                or letter in SCALAR_LETTERS | COUNT_LETTERS - {"K", "H", "B", "D"}
-                or survey.marks_arrays(ref)
-            ):
-                return 0
+        if not marked and (
+            ref.name not in survey.among_arrays
+            or letter in SCALAR_LETTERS | COUNT_LETTERS - {"K", "H", "B", "D"}
+            or survey.marks_arrays(ref)
+        ):
+            return 0
         if like is not None and not (marked and not like.rank):
             return min(like.rank, 2 if ref.capital or letter in ("y", "t") else 1)
         if most:

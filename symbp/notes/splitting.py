@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from math import inf
 
+from symbp.notes.assembly import Assembler
 from symbp.notes.definitions import Definition, closure
 from symbp.notes.equations import NOTES, Equation
 from symbp.notes.judging import Judge, sides_of
 from symbp.notes.models import Model
-from symbp.notes.scopes import Assembler
 from symbp.notes.terms import arities, has_derivative, names, refs
 
 

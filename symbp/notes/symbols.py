@@ -86,7 +86,8 @@ def dimensions(space: Node) -> tuple[Node, ...] | None:
         if operator in ("times", "*"):
             groups.append([])
         groups[-1].append(factor)
-    return tuple(g[0] if len(g) == 1 else tree.Product(tuple(g), ("tight",) * (len(g) - 1)) for g in groups)
+    tight: tuple[tree.Operator, ...] = ("tight",)
+    return tuple(g[0] if len(g) == 1 else tree.Product(tuple(g), tight * (len(g) - 1)) for g in groups)
 
 
 class Usage:
@@ -153,7 +154,7 @@ class Usage:
                 step = stepped(bare(parts.sup))
                 if step and step[0] not in TRANSPOSES and step[0].isalpha() and not is_word(Symbol(step[0])):
                     carriers[step[0]].add(self.stem(symbol))
-                    if isinstance(parts.sup, tree.Bracket) and parts.sup.bracket or node in self._lefts:
+                    if (isinstance(parts.sup, tree.Bracket) and parts.sup.bracket) or node in self._lefts:
                         certain.add(step[0])
                 elif isinstance(parts.sup, Number):
                     numbers[self.stem(symbol)].add(parts.sup.text)
@@ -174,7 +175,8 @@ class Usage:
 
     def _find_squares(self) -> set[str]:
         """Letters that are defined only by their square, as σ² is."""
-        squared, others = set(), set()
+        squared: set[str] = set()
+        others: set[str] = set()
         for left in (left for left in self._lefts if left not in self._valued):
             if (parts := split(left)) and (symbol := head(left)):
                 (squared if parts.sup and is_number(parts.sup, "2") else others).add(self.stem(symbol))

@@ -34,7 +34,7 @@ from symbp.notes.syntax.tree import (
 )
 
 
-class NotUnderstood(Exception):  # noqa: N818
+class NotUnderstood(Exception):
     """A formula has no reading. `read` tells that it was understood, but cannot be judged."""
 
     def __init__(self, reason: str, advice: str, at: Span | None = None, read: bool = False) -> None:
@@ -282,15 +282,8 @@ def array_operands(node: Node) -> list[Ref]:
             for n, f in enumerate(node.factors)
             if {"odot", "circ"} & {*node.operators[max(n - 1, 0) : n + 1]}
         ]
-    if isinstance(node, Product):
-        parts = [
-            *parts,
-            *(
-                b
-                for a, b in pairwise(node.factors)
-                if isinstance(a, Transposed)
-                and getattr(b, "indices", ())
-                and len(getattr(a.body, "indices", ())) == len(getattr(b, "indices", ()))
-            ),
-        ]
+    if isinstance(node, Product):  # the k_j of q_i^T k_j
+        turned = [(a.body, b) for a, b in pairwise(node.factors) if isinstance(a, Transposed)]
+        pairs = [(a, b) for a, b in turned if isinstance(a, Ref) and isinstance(b, Ref)]
+        parts = [*parts, *(b for a, b in pairs if len(a.indices) == len(b.indices) > 0)]
     return [part for part in parts if isinstance(part, Ref)]

@@ -1,0 +1,70 @@
+"""Equations that are not meant as identities, or not in the plain sense."""
+
+from __future__ import annotations
+
+from symbp.network import Derivative
+from symbp.notes.equations import Equation
+from symbp.notes.ignorance import Footing
+from symbp.notes.readings import Doubt
+from symbp.notes.syntax import tree
+from symbp.notes.syntax.tree import walk
+from symbp.notes.terms import (
+    Ref,
+    bare,
+    has_derivative,
+    is_number,
+    refs,
+)
+
+PREMISE = "it does not hold in general, and reads as a premise, an example or an equation to solve"
+
+
+def other_base(equation: Equation, base: str | None) -> Doubt | None:
+    """A factor ln 2 betrays logarithms to the base 2."""
+    calls = [p for side in (equation.left, equation.right) for p in walk(side) if isinstance(p, tree.Call)]
+    if base is None and any(
+        call.name in ("log", "ln") and call.arguments and is_number(bare(call.arguments[0])) for call in calls
+    ):
+        return Doubt("its logarithms may have another base than e", r"write the base, as in $\log_2$")
+    return None
+
+
+def as_premise(footing: Footing, equation: Equation, derived: bool) -> Doubt | None:
+    """Whether the step reads as an equation that is assumed or to be solved, rather than as an identity."""
+    claim, loss = footing.claim, footing.network.loss_name
+    advice = "if it is no identity, put a `symbp: skip` comment before it"
+    zero = is_number(bare(equation.right), "0") or is_number(bare(equation.left), "0")
+    by_parameter = [
+        d for d in footing.derivatives if isinstance(d, Derivative) and loss in footing.closure(d.expression)
+    ]
+    if zero and (by_parameter or not footing.derivatives):
+        return Doubt(PREMISE, advice)
+    if footing.abstract and not footing.names and not footing.derivatives:
+        return Doubt(
+            f"the function {footing.show(footing.abstract[0])} is not defined",
+            "define it, in the notes or with --given",
+        )
+    if derived or has_derivative(equation.left) or has_derivative(equation.right):
+        return None
+    calls = [[p for p in walk(s) if isinstance(p, tree.Call)] for s in (equation.left, equation.right)]
+    if calls == [[equation.left], []] and calls[0][0].name in ("log", "ln"):
+        return Doubt("it reads as the statement of a model", advice)
+    free = [{name for name in side if footing.is_free(name)} for side in (footing.left, footing.right)]
+    lone = any(isinstance(side, Ref) for side in (equation.left, equation.right))
+    primed = any(getattr(part, "primes", 0) for part in walk(equation.left))
+    if (
+        isinstance(equation.left, tree.BigOperator)
+        and equation.display
+        and footing.left - free[0]
+        and not footing.abstract
+        and not is_number(equation.right, "1")
+    ):
+        return None
+    if (
+        (free[0] != free[1] and not primed)
+        or lone
+        or (footing.abstract and not primed)
+        or (claim.conditions and not refs(equation.right))
+    ):
+        return Doubt(PREMISE, advice)
+    return None
