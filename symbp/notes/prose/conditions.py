@@ -44,7 +44,7 @@ _UNSTATED = re.compile(
     r"|\b(?:dropping|ignoring|omitting|absorbing|up to) (?:[a-z]+ ){0,2}(?:constant|factor)"
 )
 _DERIVES = re.compile(
-    r"\b(?:expand|simplif|substitut|rearrang|rewrit|plugg?|multiplying out|factoring)|展开|化简|[代带]入"
+    r"\b(?:expand|simplif|substitut|rearrang|rewrit|plugg?|multiplying out|factoring|recall|remember)|回顾|回忆|展开|化简|[代带]入"
     r"|整理[得后]|改写"
 )
 _GENERAL = re.compile(
