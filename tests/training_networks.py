@@ -182,12 +182,12 @@ def lstm():
 
 
 def beside_a_recurrence():
-    """`h` has as many ancestors as the recurrence, which puts it among its members in the graph's order."""
+    """`h` has as many ancestors as the recurrence, yet must not run among its members."""
     net = Network("beside a recurrence")
     t = Index("t", net.sizes("T"))
     x, w, s = net.input("x", t), net.parameter("w"), net.state("s", t)
     a = net.define("a", t, w * s[t - 1] + x[t])
-    h = net.define("h", net.define("u", w * x[1]) ** 2)
+    h = net.define("h", w * x[1] * net.parameter("v"))
     net.recur(s[t], tanh(a[t]), start=0)
     net.loss("L", (net.output("o", s[t.hi] + h) - net.target("y")) ** 2)
     return net

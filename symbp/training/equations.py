@@ -62,10 +62,7 @@ def proved_equations(network: Network) -> Equations:
         term.variable.name for q in passed.incoming for term in nodes(q.body) if hasattr(term, "variable")
     }
     used = read.union(*map(graph.ancestors, read))
-    # Nothing may stand between the members of a recurrence.
-    firsts = {name: _recurrence(network, name) for name in graph.recurrent}
-    order = sorted(used, key=lambda name: (firsts.get(name, graph.rank[name]), graph.rank[name]))
-    quantities = [network.quantities[name] for name in order]
+    quantities = [network.quantities[name] for name in graph.order if name in used]
 
     stable = Stabiliser(network)
     forward = [

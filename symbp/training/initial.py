@@ -45,6 +45,7 @@ def starting_values(
             values[name] = np.full(shape, spread ** (-1 / use.power))
         elif use.kind == "bias":
             values[name] = np.zeros(shape)
+    values |= _output_bias(plan, values, data)
     for assumption in plan.assumptions:
         if (value := values.get(assumption.name)) is not None:
             if assumption.property == "symmetric":
@@ -54,17 +55,34 @@ def starting_values(
     return {name: np.array(values[name], dtype, order="C") for name in plan.parameters}
 
 
+def _output_bias(plan: Plan, values: Arrays, data: Arrays) -> dict[str, Floats]:
+    """A linear output starts at the mean of large targets, which hidden units would saturate to reach."""
+    step = next((s for s in operations(plan.prediction_steps) if s.out.name == plan.output), None)
+    targets = [name for name in plan.targets if plan.shapes[name] == plan.shapes.get(plan.output or "")]
+    if not isinstance(step, Map) or len(targets) != 1:
+        return {}
+    for n, array in enumerate(step.operands):
+        for sign in (1, -1):
+            if array.name in values and sign * operand(n) in Add.make_args(step.formula):
+                others = tuple(k for k, axis in enumerate(step.out.axes) if axis not in array.axes)
+                mean = data[targets[0]].mean(others, dtype=float)
+                if _uses(plan)[array.name].kind == "bias" and np.abs(mean).max() > 1:
+                    return {array.name: sign * mean}
+    return {}
+
+
 def default_rate(plan: Plan, starting_loss: Callable[[], float]) -> float:
     """A sigmoid at the output flattens a squared error, which then wants ten times the usual rate.
 
-    Large targets want less, in proportion: else the first steps saturate the hidden units for good.
+    Large targets want less, or the hidden units saturate for good. The curvature grows like the loss, and
+    the way to go like its root; the power is between the two.
     """
     steps = {step.out.name: step for step in operations(plan.training_steps)}
     logarithms = any("softplus" in _calls(step) for step in steps.values())
     if plan.output in steps and "sigmoid" in _calls(steps[plan.output]) and not logarithms:
         return 0.5
     loss = abs(starting_loss())
-    return 0.05 * (2 / sqrt(loss) if 4 < loss < inf else 1)
+    return 0.05 * (loss**-0.75 if 1 < loss < inf else 1)
 
 
 def _calls(step: Operation) -> set[str]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import lru_cache
-from math import isfinite, sqrt
+from math import inf, isfinite, sqrt
 from typing import Any, Self
 
 import numpy as np
@@ -174,7 +174,10 @@ class Trainer(Settings):
 
     def _descend(self, start: Fit, problem: _Problem, epochs: int, validation: Any, stop: bool) -> None:
         rate = self.learning_rate or start.learning_rate
-        rate = rate or default_rate(problem.plan, problem.rough_loss) * sqrt(1 - self.momentum)
+        if not rate:
+            # Momentum multiplies the step, which only the mean of a batch is steady enough to bear in part.
+            batch, drag = min(self.batch_size or inf, problem.data.samples), 1 - self.momentum
+            rate = default_rate(problem.plan, problem.rough_loss) * min(sqrt(drag), drag * sqrt(batch))
         for tries_left in reversed(range(1 if self.learning_rate else _SLOWER_TRIES + 1)):
             state = replace(start, learning_rate=rate, rng=generator_at(start.rng.bit_generator.state))
             run = self._run(state, problem, epochs, validation, stop)

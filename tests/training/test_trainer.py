@@ -212,7 +212,7 @@ def test_divergence_within_the_first_epoch_is_seen():
 def test_the_default_rate_suits_large_targets():
     x = np.random.default_rng(1).normal(size=(100, 3))
     y = 150 + 50 * x[:, 0]
-    assert trainer("mlp", epochs=50).fit(x, y).loss(x, y) < y.var() / 4  # half the mean's loss
+    assert trainer("mlp", epochs=50).fit(x, y).loss(x, y) < y.var() / 10
 
 
 def test_an_undefined_start_is_not_blamed_on_the_rate():
@@ -312,7 +312,9 @@ def test_several_inputs_and_constants():
     data = {"u": X, "v": Y}, X[:, 0] * Y[:, 1]
     with pytest.raises(DataError, match=r"constants=\{'penalty': ...\}"):
         trainer(own.two_inputs()).fit(*data)
-    t = trainer(own.two_inputs(), constants={"penalty": 0.5}, epochs=600, batch_size=None).fit(*data)
+    t = trainer(
+        own.two_inputs(), constants={"penalty": 0.5}, epochs=600, batch_size=None, learning_rate=0.1
+    ).fit(*data)
     features = np.einsum("si,sj->sij", X, Y).reshape(11, 6)
     ridge = np.linalg.solve(features.T @ features / 11 + 0.5 * np.eye(6), features.T @ data[1] / 11)
     np.testing.assert_allclose(t.params_["W"].ravel(), ridge)
