@@ -16,7 +16,6 @@ from soundness_kit.trees import Case, Span, Tree, Variable
 from symbp import kernel, verdicts
 from symbp import network as nw
 from symbp.counterexamples import Counterexample
-from symbp.kernel.ring import Exhausted
 
 BUDGET = 3000  # for the kernel alone; its own budget would go on the few false claims that never end
 _BINDERS = {"sum": nw.Sum, "product": nw.Product, "whole": nw.Each}
@@ -130,10 +129,8 @@ class Engine:
     def kernel(self, case: Case) -> Answer:
         try:
             kernel.prove(*self.problem(case), budget=BUDGET)
-        except Exhausted:
-            return Answer("exhausted")
-        except kernel.Stuck:
-            return Answer("undecided")
+        except kernel.Stuck as stuck:
+            return Answer("exhausted" if "budget" in str(stuck) else "undecided")
         return Answer("proved")
 
     def decide(self, case: Case) -> Answer:
