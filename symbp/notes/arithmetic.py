@@ -15,7 +15,8 @@ from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import Node, Number, children, walk
 from symbp.notes.terms import Ref, bare, is_numeric, refs, swapped
 
-# Rounded results feed later ones, so a step is refuted only where it misses by several times its own rounding.
+# Rounded results feed later ones, so a step is refuted only where it misses by several times its
+# own rounding.
 SLACK = 5
 
 

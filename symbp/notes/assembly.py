@@ -130,7 +130,9 @@ class Assembler:
         return [d for d in given if d.equation.position < span[1]][::-1] or given
 
     def _usable(self, own: Sequence[Definition], equations: Sequence[Equation]) -> Iterable[Definition]:
-        """All but `ŷ = y` where the two are compared, and the solution for a weight that was differentiated by."""
+        """All but `ŷ = y` where the two are compared, and the solution for a weight that was differentiated
+        by.
+        """
         variables: dict[str, int] = {}
         for equation in equations:
             for name in _variables(equation):
@@ -213,11 +215,13 @@ class Assembler:
         if given := [d for d in others if d.equation.origin == GIVEN]:
             return self._given(given[0].name, span)
         written = [d for d in others if d.equation.origin == NOTES]
-        # What a model's loss compares its own output with is data, whatever another model calls by that letter.
+        # What a model's loss compares its own output with is data, whatever another model calls by
+        # that letter.
         compared = any(set(d.reads) & set(scope.definitions) for d in readers)
         if written and written[0].head.style.letter in _DATA and compared and not written[0].parameters:
             written = []
-        # A model with a forward pass of its own takes its inputs as given, unless it differentiates through them.
+        # A model with a forward pass of its own takes its inputs as given, unless it differentiates
+        # through them.
         complete = (
             readers
             and sum(
@@ -252,10 +256,23 @@ class Assembler:
         )
 
     def _add_properties(self, scope: Scope) -> None:
-        """The first `Σ y = 1` of a quantity with no definition states that property, and later ones use it."""
+        """The first `Σ y = 1` of a quantity with no definition states that property, and later
+        ones use it.
+        """
         given = [e for e in self.notes.equations if e.origin == GIVEN]
         stated: set[tuple[str, str]] = set()
         for equation in (*given, *scope.equations):
+            left, right = equation.left, equation.right
+            if (
+                isinstance(left, Ref)
+                and isinstance(right, Applied)
+                and right.function == left
+                and not right.primes
+            ):  # C = C(y)
+                scope.facts.append(
+                    Fact("depends", "", (left,), right.arguments, equation.sign.span, equation.position, 0)
+                )
+                scope.settled.add(equation)
             found = stated_property(equation) if equation.opens and not equation.skipped else None
             if found and found[0].name not in scope.definitions and (found[0].name, found[1]) not in stated:
                 known = scope.said("property", found[1], *(["one-hot"] if found[1] == "distribution" else []))

@@ -63,7 +63,9 @@ class Notation:
     spellings: frozenset[tuple[str, tuple[Symbol, ...]]]
 
     def share(self, equations: Sequence[Equation]) -> float:
-        """How much of the network these equations write in just its way; 0 unless it would fill a gap in them."""
+        """How much of the network these equations write in just its way; 0 unless it would fill a gap in
+        them.
+        """
         found = [ref for e in equations for side in (e.left, e.right) for ref in refs(side)]
         written = {(_stem(ref.name), ref.indices) for ref in found}
         shared = self.spellings & written

@@ -69,7 +69,7 @@ def _by(low: Lowering, of: Value, by: Node, nabla: bool, kind: type[Partial | Di
     # ∇ keeps the variable's shape even in notes whose ∂ is a row.
     return (
         gradient
-        if nabla and low.reading.layout.flips_vectors and not low.reading.otherwise()
+        if nabla and low.words.laid_out and low.reading.layout.flips_vectors and not low.reading.otherwise()
         else _laid_out(low, gradient)
     )
 

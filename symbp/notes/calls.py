@@ -195,7 +195,9 @@ _WHOLE: dict[str, Callable[[Lowering, Call], Value]] = {
 
 
 def applied(low: Lowering, node: Applied, like: Value | None) -> Value:
-    """A function of the notes' own. Without a definition it is abstract, and a label or index is one more argument."""
+    """A function of the notes' own. Without a definition it is abstract, and a label or index is one more
+    argument.
+    """
     function, name = node.function, node.function.name
     if name == "prod" and len(node.arguments) > 1:
         return low.value(products.joined(node.arguments, ["space"] * (len(node.arguments) - 1)), like)

@@ -88,7 +88,7 @@ def _check_given(text: str, document: Document) -> None:
         document
     ):
         raise InputError(
-            f"--given {text!r} says nothing that is understood: give an equation, or words such as 'f is the sigmoid'"
+            f"--given {text!r} is not understood: give an equation, or words such as 'f is the sigmoid'"
         )
 
 

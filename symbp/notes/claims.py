@@ -34,7 +34,9 @@ class Sides:
 
 @dataclass
 class Lowered:
-    """`axes` are the rows and columns of a step between arrays. `local` are its symbols that the model lacks."""
+    """`axes` are the rows and columns of a step between arrays. `local` are its symbols that
+    the model lacks.
+    """
 
     network: Network
     claim: Claim
@@ -130,13 +132,14 @@ def _condition(low: Lowering, node: Node) -> Value | None:
     if isinstance(node, tree.Range):
         if not set(letters(node.index)) <= set(low.free):
             return None
-    elif not isinstance(node, tree.Unread) and not named & {*low.free, *low.table.signatures}:
-        return None
-    elif (
-        all(len(n) == 1 and n.islower() for n in named)
-        and not named & set(low.free)
-        and not named & low.words.defined
-    ) and not any(low.table.known(name) for name in named):
+    elif (not isinstance(node, tree.Unread) and not named & {*low.free, *low.table.signatures}) or (
+        (
+            all(len(n) == 1 and n.islower() for n in named)
+            and not named & set(low.free)
+            and not named & low.words.defined
+        )
+        and not any(low.table.known(name) for name in named)
+    ):
         return None
     try:
         if isinstance(node, tree.Range) and node.last is not None and letters(node.index):

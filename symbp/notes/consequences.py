@@ -1,4 +1,6 @@
-"""The story of the mistakes: which undo or only inherit an earlier one, and whether a chain still ends right."""
+"""The story of the mistakes: which undo or only inherit an earlier one, and whether a chain
+still ends right.
+"""
 
 from __future__ import annotations
 

@@ -95,7 +95,9 @@ def _summed(table: Table, operator: tree.BigOperator) -> Iterator[Axis]:
 
 
 def _name(low: Lowering, axis: Axis, first: Node | None, last: Node, shared: bool) -> None:
-    """Give `axis` these limits, unless they name an index. Only if `shared` may another axis have that size too."""
+    """Give `axis` these limits, unless they name an index. Only if `shared` may another axis have that size
+    too.
+    """
     axes = low.table.axes
     low.written = {x for x in letters(last) if isinstance(last, Ref) and x.islower()}
     try:

@@ -17,7 +17,8 @@ from symbp.notes.terms import Applied, Ref, bare, has_derivative, is_number, is_
 NOTES, GIVEN, BRACE = "notes", "given", "brace"
 _INDEX_LETTERS = set("ijklmnpqct")
 _HEDGE = re.compile(
-    r"\b(if|when|whenever|without|unless|as long as|provided|region|regime|case|is (in)?active|dead|violated)\b"
+    r"\b(if|when|whenever|without|unless|as long as|provided|region|regime|case"
+    r"|is (in)?active|dead|violated)\b"
     r"|如果|若|假如|时[，,]|区域|区间",
     re.IGNORECASE,
 )
@@ -180,7 +181,9 @@ class _Gatherer:
     def _note_signs(
         self, statement: Statement, formula: Formula, origin: str, position: int, case: bool
     ) -> None:
-        """Shapes and signs that a statement declares. In a `case`, such as "if z > 0", it declares no sign."""
+        """Shapes and signs that a statement declares. In a `case`, such as "if z > 0", it
+        declares no sign.
+        """
         pairs = [(statement.sides[n], statement.sides[n + 1], s.kind) for n, s in enumerate(statement.signs)]
         for condition in (c for sign in statement.signs for c in sign.conditions):
             if isinstance(condition, tree.Relation) and condition.kinds == ("in",):
@@ -265,9 +268,12 @@ def _hedge(document: Document, formula: Formula) -> str:
 
 def _compared(statement: Statement) -> Iterator[frozenset[str]]:
     """The letters of a lone `i = j` or `i ≠ j`."""
-    if len(statement.sides) == 2 and statement.signs[0].kind in ("=", "!="):
-        if all(isinstance(side, tree.Symbol) and side.name in _INDEX_LETTERS for side in statement.sides):
-            yield frozenset(letters(*statement.sides))
+    if (
+        len(statement.sides) == 2
+        and statement.signs[0].kind in ("=", "!=")
+        and all(isinstance(side, tree.Symbol) and side.name in _INDEX_LETTERS for side in statement.sides)
+    ):
+        yield frozenset(letters(*statement.sides))
 
 
 def as_range(node: Node) -> tree.Range | None:

@@ -170,7 +170,9 @@ class Footing:
         return not sources & {*named, *(read for n in others for read in self.graph.reads[n])}
 
     def _unrelated(self) -> Doubt | None:
-        """Symbols that no definition connects may be related in a way that only the words or a figure give."""
+        """Symbols that no definition connects may be related in a way that only the words or a
+        figure give.
+        """
         letters = {n: s.ref.style.letter for n, s in self.model.table.signatures.items()}
         local = self.lowered.local
         said = {ref.name for ref in self.model.scope.said("role", "input", "parameter")} & {

@@ -23,7 +23,7 @@ from symbp.notes.models import Model
 from symbp.notes.partials import Edge
 from symbp.notes.premises import as_premise, other_base
 from symbp.notes.readings import Doubt, Layout, each_reading
-from symbp.notes.suppositions import WELL_KNOWN, by_case, by_custom, seems_true
+from symbp.notes.suppositions import WELL_KNOWN, Cases, by_case, by_custom, seems_true
 from symbp.notes.symbols import LOSS_LETTERS
 from symbp.notes.syntax import Span, tree
 from symbp.notes.syntax.tree import walk
@@ -193,10 +193,10 @@ class Judge:
         )
         return self._holds(earlier, claim)
 
-    def judge(
-        self, equation: Equation, before: Finding | None, derived: bool, cases: set[frozenset[str]]
-    ) -> Finding:
-        """`derived` tells that the step's chain is a calculation; `cases` are the index pairs that its section compares."""
+    def judge(self, equation: Equation, before: Finding | None, derived: bool, cases: Cases) -> Finding:
+        """`derived` tells that the step's chain is a calculation; `cases` are the index pairs that its
+        section compares.
+        """
         sides = sides_of(equation)
         finding = self.attempt(sides, before)
         if finding.verdict != "proved" and _between_differentials(sides):
@@ -234,9 +234,7 @@ class Judge:
             return undecided(doubt, finding.lowered)
         return finding
 
-    def _doubt(
-        self, footing: Footing, equation: Equation, derived: bool, cases: set[frozenset[str]]
-    ) -> Doubt | None:
+    def _doubt(self, footing: Footing, equation: Equation, derived: bool, cases: Cases) -> Doubt | None:
         return (
             next(iter(footing.lowered.reading.doubts), None)
             or footing.against_refutation()

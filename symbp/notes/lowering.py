@@ -1,4 +1,6 @@
-"""From terms to values: indices, quantities and arithmetic. Calls, sums, products and derivatives are apart."""
+"""From terms to values: indices, quantities and arithmetic. Calls, sums, products and
+derivatives are apart.
+"""
 
 from __future__ import annotations
 
@@ -57,12 +59,15 @@ class Vocabulary:
     reads: dict[str, set[str]] | None = None  # of each definition, where d marks totals beside a direct ∂
     base: str | None = None  # of log, where the notes name one
     einstein: bool = False
+    laid_out: bool = False  # whether the notes state their layout
     long_sums: bool = False  # whether a definition has a sum that runs on past a plus sign
 
 
 @dataclass
 class Slot:
-    """An index letter in scope. It stands for `value`, which differs from `index` under a shifted left side."""
+    """An index letter in scope. It stands for `value`, which differs from `index` under a
+    shifted left side.
+    """
 
     index: Index
     axis: Axis
@@ -254,13 +259,14 @@ class Lowering:
             return self.parameters[ref]
         if (special := self._special(ref)) is not None:
             return special
-        if captured := ref.style.frozen & self.bound.keys():
-            if not self.table.known(ref.name) or ref.name in self.words.defined:
-                letter = min(captured)
-                reason = f"the sum runs over ${letter}$, but {ref.tex} is not defined for each ${letter}$"
-                raise NotUnderstood(
-                    reason, f"give every quantity in its definition the index ${letter}$", ref.span
-                )
+        if (captured := ref.style.frozen & self.bound.keys()) and (
+            not self.table.known(ref.name) or ref.name in self.words.defined
+        ):
+            letter = min(captured)
+            reason = f"the sum runs over ${letter}$, but {ref.tex} is not defined for each ${letter}$"
+            raise NotUnderstood(
+                reason, f"give every quantity in its definition the index ${letter}$", ref.span
+            )
         signature = self.table.signature(ref, like, self.entries)
         return self._entry(ref, signature, self._scripts(ref, signature))
 

@@ -90,7 +90,7 @@ def _are_fixed(judge: Judge, sides: Sides) -> bool:
     used = closure([*names(left), *names(right)], model.definitions)
     if any(
         isinstance(p, tree.Derivative) and bare(p.of) != model.scope.loss and not _is_scalar(judge, p.of)
-        for s in (left, right)
+        for s in ((right,) if isinstance(left, tree.Derivative) else (left, right))
         for p in walk(s)
     ):
         return False

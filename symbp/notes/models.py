@@ -51,7 +51,9 @@ _PROPERTIES = {
 
 @dataclass(frozen=True)
 class Gap:
-    """A definition that could not be read. If `bounded`, it is some function of the names that it mentions."""
+    """A definition that could not be read. If `bounded`, it is some function of the names that
+    it mentions.
+    """
 
     definition: Definition
     error: NotUnderstood
@@ -130,7 +132,9 @@ class Model:
         return found
 
     def _dependent(self) -> set[str]:
-        """Quantities with no definition that the notes nonetheless give a derivative, and so are no inputs."""
+        """Quantities with no definition that the notes nonetheless give a derivative, and so
+        are no inputs.
+        """
         pairs = zip(self.claims[::2], self.claims[1::2], strict=True)
         tops = [
             bare(a.of)
@@ -214,7 +218,9 @@ class Model:
         self.bodies[head.name] = Body(low, entry, self._fitted(low, entry, value), self._pieces(definition))
 
     def _opened(self, definition: Definition, reading: Reading) -> Lowering:
-        """A lowering in which the indices of the left side are in scope, over the ranges written beside it."""
+        """A lowering in which the indices of the left side are in scope, over the ranges
+        written beside it.
+        """
         low = self.lowering(reading, [definition.head, definition.body])
         ranges = {
             letters(c.index)[0]: c
@@ -278,7 +284,9 @@ class Model:
         self.gaps[name] = Gap(definition, error, bounded and self._abstract(definition.head, sources))
 
     def _abstract(self, head: Ref, sources: list[Ref]) -> bool:
-        """Define `head` as any smooth function of `sources`. An index that is a size picks that entry alone."""
+        """Define `head` as any smooth function of `sources`. An index that is a size picks that
+        entry alone.
+        """
 
         def lower(reading: Reading) -> None:
             low = self.lowering(reading, [head])
@@ -302,17 +310,21 @@ class Model:
         return lambda: calls.everything(low, signature, first)
 
     def _define_in_words(self) -> None:
-        """ "L is some function of y"; and a loss of which nothing is said is any function of the model's outputs."""
+        """Those that are "some function of y". A loss of which nothing is said is one of the outputs."""
         for fact in self.scope.facts:
             sources = [ref for node in fact.objects for ref in refs(node)]
             for head in filter(None, map(name_of, fact.subjects if fact.kind == "depends" else ())):
-                if head.name not in {*self.bodies, *self.definitions} and sources and not fact.negated:
-                    if (
+                if (
+                    head.name not in {*self.bodies, *self.definitions}
+                    and sources
+                    and not fact.negated
+                    and (
                         head.name in self.dependent
                         or head.style.letter in LOSS_LETTERS
                         or head == self.scope.loss
-                    ):
-                        self._abstract(unnamed(head), [r for r in sources if r.name != head.name])
+                    )
+                ):
+                    self._abstract(unnamed(head), [r for r in sources if r.name != head.name])
         loss = self.scope.loss
         if loss is not None and loss.name not in {*self.bodies, *self.definitions}:
             self.assumed = self._outputs(loss)
@@ -366,7 +378,7 @@ class Model:
                     emitter.quantity(signature, self.bodies.get(name))
                 culprit = None
                 emitter.finish()
-                network.graph
+                network.graph  # noqa: B018 (raises for a cycle)
             except (DefinitionError, NotUnderstood) as error:
                 self._drop(culprit or self._in_cycle(), str(error))
                 continue

@@ -158,7 +158,9 @@ def _part_totals(notes: Notes) -> None:
 
 
 def _part_layers(notes: Notes) -> None:
-    """Textbooks write `w_{ji}` and `w_{kj}`, or `δ_j` and `δ_k`, for different layers: the letters are the name."""
+    """Textbooks write `w_{ji}` and `w_{kj}`, or `δ_j` and `δ_k`, for different layers: the letters are the
+    name.
+    """
     defining = [(left, e) for e in notes.equations if (left := target(e)) and left.label is None]
     backward = {left.name for left, e in defining if has_derivative(e.right)}
     weights = {

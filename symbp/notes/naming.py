@@ -1,4 +1,6 @@
-"""Which scripts are indices, and which are part of a name: `w_{hj}` against `W_f`, `a^{(l)}` against `W^{(1)}`."""
+"""Which scripts are indices, and which are part of a name: `w_{hj}` against `W_f`, `a^{(l)}` against
+`W^{(1)}`.
+"""
 
 from __future__ import annotations
 
@@ -68,7 +70,9 @@ def _label_tex(ref: Ref) -> str:
 
 
 def _mend_left_sides(notes: Notes) -> None:
-    """A definition's left side that lacks the one index left free on its right, or has another in its place."""
+    """A definition's left side that lacks the one index left free on its right, or has another
+    in its place.
+    """
     used = {(ref.name, ref.indices) for ref in all_refs(notes)}
     used |= {(ref.name, ref.indices) for node in notes.mentions for ref in refs(node)}
     running = {x for side in notes.sides() for _, x, bound in index_uses(side) if bound}
@@ -235,12 +239,21 @@ class _Namer:
     def _regroup(self, ref: Ref) -> tuple[Node, ...]:
         """`x_{2i}` has one index where x has one elsewhere, and `w_{12}` two where w has two."""
         indices, arities = ref.indices, self.arities[ref.name]
-        if len(indices) == 2 and isinstance(indices[0], Number) and isinstance(indices[1], Symbol):
-            if 1 in arities and ref.name not in self.paired:
-                return (tree.Product(indices, ("tight",)),)
-        if len(indices) == 2 and isinstance(indices[0], Symbol) and isinstance(indices[1], Number):
-            if ref.name not in self.paired:
-                return (Symbol(indices[0].name + indices[1].text, "roman"),)
+        if (
+            len(indices) == 2
+            and isinstance(indices[0], Number)
+            and isinstance(indices[1], Symbol)
+            and 1 in arities
+            and ref.name not in self.paired
+        ):
+            return (tree.Product(indices, ("tight",)),)
+        if (
+            len(indices) == 2
+            and isinstance(indices[0], Symbol)
+            and isinstance(indices[1], Number)
+            and ref.name not in self.paired
+        ):
+            return (Symbol(indices[0].name + indices[1].text, "roman"),)
         if len(indices) == 1 and isinstance(indices[0], Number) and len(indices[0].text) in arities - {1}:
             return tuple(map(Number, indices[0].text))
         return indices
@@ -248,9 +261,12 @@ class _Namer:
     def settle(self, ref: Ref) -> Ref:
         ref = replace(ref, indices=self._regroup(ref))
         name, style, label = ref.name, ref.style, ref.label
-        if isinstance(label, Number) and (ref.name, -1) not in self.general:
-            if ref.name in self.counted or ref.name not in self.labelled:
-                name, style, label = name + label.text, replace(style, sup=_label_tex(ref)), None
+        if (
+            isinstance(label, Number)
+            and (ref.name, -1) not in self.general
+            and (ref.name in self.counted or ref.name not in self.labelled)
+        ):
+            name, style, label = name + label.text, replace(style, sup=_label_tex(ref)), None
         if (
             isinstance(label, Symbol)
             and label.name in self.gates

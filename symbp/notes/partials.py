@@ -1,4 +1,6 @@
-"""∂u/∂v with the other named quantities held fixed: where that reading is plausible, and where the notes earn it."""
+"""∂u/∂v with the other named quantities held fixed: where that reading is plausible, and where the notes earn
+it.
+"""
 
 from __future__ import annotations
 
@@ -58,7 +60,9 @@ def held(network: Network, claim: Claim, direct: frozenset[Edge], losses: set[st
 
 
 def counts(network: Network, derivatives: Iterable[Derivative], edge: Edge) -> bool:
-    """Whether a step with these derivatives is a total one by `edge.by` that counts a path which `edge` omits."""
+    """Whether a step with these derivatives is a total one by `edge.by` that counts a path which `edge`
+    omits.
+    """
     graph, found = network.graph, list(derivatives)
 
     def top(derivative: Derivative) -> str:

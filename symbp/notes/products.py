@@ -1,4 +1,6 @@
-"""Products: precedence, the matrix product, and the other things that authors mean by writing two factors together."""
+"""Products: precedence, the matrix product, and the other things that authors mean by writing two factors
+together.
+"""
 
 from __future__ import annotations
 
@@ -136,7 +138,9 @@ def _doubt_convolution(low: Lowering, operator: str) -> None:
 
 
 def _parallel(low: Lowering, a: Value, b: Value, operator: Operator) -> Value:
-    """Two columns, or two rows, have no matrix product: their entries multiply, or their inner product is meant."""
+    """Two columns, or two rows, have no matrix product: their entries multiply, or their inner product is
+    meant.
+    """
     if not low.algebra.agree(a.shape, b.shape):
         raise _mismatch(low, a, b)
     if low.reading.choose((True, False) if operator == "cdot" else (False, True)):

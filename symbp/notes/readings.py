@@ -16,7 +16,9 @@ MAX_READINGS = 64
 
 @dataclass(frozen=True)
 class Layout:
-    """How derivatives are laid out. By default a gradient has its variable's shape, a Jacobian a row per output."""
+    """How derivatives are laid out. By default a gradient has its variable's shape, a Jacobian a row per
+    output.
+    """
 
     name: str
     flips_vectors: bool = False

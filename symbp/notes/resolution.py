@@ -150,9 +150,12 @@ class Resolver:
                 return square
             return self._raised(Power(square, _HALF, span=node.span), sup, node)
         mark = bare(sup) if sup else None
-        if isinstance(mark, Symbol) and not is_transpose(mark):
-            if is_word(mark) or mark.font == "roman" or not mark.name.isalpha():
-                return _marked(ref, f"^{mark.name}", unparse(mark))
+        if (
+            isinstance(mark, Symbol)
+            and not is_transpose(mark)
+            and (is_word(mark) or mark.font == "roman" or not mark.name.isalpha())
+        ):
+            return _marked(ref, f"^{mark.name}", unparse(mark))
         return self._raised(ref, sup, node)
 
     def _is_exponent(self, node: Scripted) -> bool:
@@ -232,9 +235,13 @@ class Resolver:
         if factor == Symbol("Delta", symbol.font) and head(after):
             return _prefixed(self._factor(rest.pop(0)[1], rest, False), factor)
         marks = self.usage.shorthand or symbol.font == "roman"
-        if factor == Symbol("d", symbol.font) and marks and not divides:
-            if head(after) or (arguments(after) and "d" not in self.usage.sizes):
-                return _differential(self._factor(rest.pop(0)[1], rest, False), factor)
+        if (
+            factor == Symbol("d", symbol.font)
+            and marks
+            and not divides
+            and (head(after) or (arguments(after) and "d" not in self.usage.sizes))
+        ):
+            return _differential(self._factor(rest.pop(0)[1], rest, False), factor)
         held = arguments(after)
         if held is None or not self._is_function(factor, symbol, held):
             return self.term(factor)

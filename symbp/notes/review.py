@@ -1,4 +1,6 @@
-"""All the steps of one model, and the verdicts that turn on its other steps: layouts, direct derivatives, rivals."""
+"""All the steps of one model, and the verdicts that turn on its other steps: layouts, direct derivatives,
+rivals.
+"""
 
 from __future__ import annotations
 
@@ -17,6 +19,7 @@ from symbp.notes.mending import explain, mend_shapes
 from symbp.notes.readings import LAYOUTS, NUMERATOR, ROWS, Doubt, Layout
 from symbp.notes.retyping import retype
 from symbp.notes.scopes import Scope
+from symbp.notes.suppositions import Cases
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import walk
 from symbp.notes.terms import Applied, Faulty, has_derivative, is_numeric, names, refs
@@ -36,6 +39,7 @@ class Review:
         self.chains: dict[int, list[Equation]] = defaultdict(list)
         for equation in scope.equations:
             self.chains[equation.chain].append(equation)
+        self.compared = {pair for pairs in notes.cases.values() for pair in pairs}
         self.findings: dict[Equation, Finding] = {}
         for chain in self.chains.values():
             self._judge_chain(chain)
@@ -47,7 +51,7 @@ class Review:
         self._special_cases()
         for own in self.scope.overruled:
             if own.equation in self.findings and self.findings[own.equation].verdict != "proved":
-                reason = f"this forward equation is faulty, or disagrees with the network's {own.head.tex}, which the steps were judged by"
+                reason = f"it is faulty or differs from the network's {own.head.tex}, which was used instead"
                 self.findings[own.equation] = undecided(Doubt(reason, "mend its letters and indices"))
         for equation, finding in self.findings.items():
             if finding.verdict == "refuted" and finding.kind == "shape":
@@ -78,7 +82,9 @@ class Review:
             or self._gives_values(equation)
         ):
             return Finding("definition")
-        finding = self.judge.judge(equation, before, derived, self.notes.cases.get(equation.section, set()))
+        finding = self.judge.judge(
+            equation, before, derived, Cases(self.notes.cases.get(equation.section, ()), self.compared)
+        )
         if finding.verdict != "proved":
             finding = self.arithmetic.judge(equation, finding, self.chains[equation.chain][-1].right)
         named = is_value(equation) and not self.model.backward & set(names(equation.left))
@@ -113,7 +119,9 @@ class Review:
         return Finding("definition")
 
     def _other_layouts(self) -> None:
-        """A step that holds only in another layout is right if its section, or the notes, keep to that layout."""
+        """A step that holds only in another layout is right if its section, or the notes, keep to that
+        layout.
+        """
         laid_out = [
             e
             for e in self.findings
@@ -209,7 +217,9 @@ class Review:
                 )
 
     def _premises(self) -> None:
-        """A counterexample counts only if it meets what the notes require of the inputs, so any unused premise bars it."""
+        """A counterexample counts only if it meets what the notes require of the inputs, so any unused
+        premise bars it.
+        """
         if any(f.value == "restricted" and not f.subjects for f in self.scope.facts):
             data = [
                 s.ref
@@ -261,7 +271,9 @@ class Review:
                     break
 
     def _special_cases(self) -> None:
-        """Under a condition in words, a step may give one branch, or a simpler form of a result that is proved."""
+        """Under a condition in words, a step may give one branch, or a simpler form of a result that is
+        proved.
+        """
         proved = {
             self.chains[e.chain][0].left
             for e, f in self.findings.items()
@@ -306,7 +318,7 @@ class Review:
                 through = " and ".join(map(footing.show, edge.omitted))
                 finding.reason = f"with {through} held fixed"
                 if not counted[edge] and network:
-                    reason = f"it holds only with {through} held fixed, which leaves out the path from {footing.show(edge.by)} through {through}"
+                    reason = f"it leaves out the path from {footing.show(edge.by)} through {through}"
                     self.findings[equation] = undecided(
                         Doubt(reason, "count that path here, or in a total derivative of the loss")
                     )

@@ -16,7 +16,9 @@ from symbp.notes.terms import Applied, Ref, Shorthand, Style, bare, refs
 
 @dataclass
 class Scope:
-    """`rivals` restate a forward quantity; `pieces` define single entries, such as the first of a recurrence."""
+    """`rivals` restate a forward quantity; `pieces` define single entries, such as the first of
+    a recurrence.
+    """
 
     equations: list[Equation]
     definitions: dict[str, Definition] = field(default_factory=dict)

@@ -55,7 +55,9 @@ class Signature:
 
 
 class Survey:
-    """How one model writes its quantities. `defining` and `claims` are the sides of its equations, in pairs."""
+    """How one model writes its quantities. `defining` and `claims` are the sides of its
+    equations, in pairs.
+    """
 
     def __init__(self, defining: Sequence[Node], claims: Sequence[Node], declared: Collection[str]) -> None:
         self.defining = _by_name(ref for side in defining for ref in refs(side))
@@ -230,7 +232,9 @@ class Table:
         return self.signatures[ref.name]
 
     def new(self, ref: Ref, label: str | None, count: int) -> Signature:
-        """A signature with open axes. Where the first one steps through layers, the others may vary with it."""
+        """A signature with open axes. Where the first one steps through layers, the others may
+        vary with it.
+        """
         first = label or next(iter(letters(*ref.indices[:1])), "")
         at = LABEL if first in self.survey.stepping else None
         axes: list[Axis] = [self.axes.open(at if n else None) for n in range(count + (label is not None))]
@@ -306,7 +310,9 @@ class Table:
 
 
 def is_unshaped(table: Table, node: Node) -> bool:
-    """Whether `node` is little more than a quantity of no known shape, and so should follow its neighbours."""
+    """Whether `node` is little more than a quantity of no known shape, and so should follow its
+    neighbours.
+    """
     node = bare(node)
     if isinstance(node, Power):
         return is_unshaped(table, node.base)

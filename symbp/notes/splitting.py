@@ -85,7 +85,9 @@ class Splitter:
         return start
 
     def _aside(self, n: int, start: int) -> int | None:
-        """After a derivation, a section with no derivative whose definitions index its weights anew is a new topic."""
+        """After a derivation, a section with no derivative whose definitions index its weights anew is a new
+        topic.
+        """
         equation = self.equations[n]
         if (
             equation not in self.forward

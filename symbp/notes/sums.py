@@ -1,4 +1,6 @@
-"""Sums and products over an index: with limits or without, written with dots, or implied by a repeated index."""
+"""Sums and products over an index: with limits or without, written with dots, or implied by a
+repeated index.
+"""
 
 from __future__ import annotations
 
@@ -53,7 +55,9 @@ def operator(low: Lowering, node: BigOperator, like: Value | None) -> Value:
 
 
 def _without_index(low: Lowering, node: BigOperator) -> Value:
-    """A bare Σ runs over the one index that is free in it and nowhere else, or over the entries of a vector."""
+    """A bare Σ runs over the one index that is free in it and nowhere else, or over the entries
+    of a vector.
+    """
     own = [x for x in free_letters(node.body) if x not in low.bound and x not in low.free]
     if len(own) == 1:
         return operator(low, replace(node, below=(Symbol(own[0]),)), None)
@@ -142,7 +146,9 @@ def _as_values(node: Node) -> Node:
 
 
 def fold(low: Lowering, node: tree.Add) -> Node | None:
-    """`node` with `a_1 + ⋯ + a_n` as a sum, or with a sum that runs on past a plus sign; None if it has neither."""
+    """`node` with `a_1 + ⋯ + a_n` as a sum, or with a sum that runs on past a plus sign; None if it has
+    neither.
+    """
     if any(isinstance(term, tree.Dots) for term in node.terms):
         return _fold_dots(low, node)
     for n, term in enumerate(node.terms[:-1]):

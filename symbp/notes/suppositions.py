@@ -1,9 +1,11 @@
-"""What would make a failing step true: a well-known function, a custom about the data, or a case that goes unsaid."""
+"""What would make a failing step true: a well-known function, a custom about the data, or a case that goes
+unsaid.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 from sympy import Mul, Pow
@@ -29,8 +31,18 @@ WELL_KNOWN = {
 _LABELS = {"y", "t", "Y", "target", "label"}
 
 
+@dataclass(frozen=True)
+class Cases:
+    """The pairs of indices that a step's section compares, and those that the notes compare anywhere."""
+
+    here: Collection[frozenset[str]]
+    anywhere: Collection[frozenset[str]]
+
+
 def seems_true(network: Network, claim: Claim) -> bool:
-    """Whether the sides agree wherever they are tried. That is reason to doubt a refutation, never a proof."""
+    """Whether the sides agree wherever they are tried. That is reason to doubt a refutation,
+    never a proof.
+    """
     search = Search(network, claim)
     return (
         search.glance() is None and search.defined and not isinstance(decide(network, claim), Counterexample)
@@ -123,13 +135,13 @@ def _scales(footing: Footing) -> set[str]:
     return found
 
 
-def by_case(footing: Footing, mentioned: set[frozenset[str]]) -> Doubt | None:
-    """The step holds where two indices differ, or agree, and its section speaks of just those cases."""
+def by_case(footing: Footing, cases: Cases) -> Doubt | None:
+    """The step holds where two indices differ, or agree, and the notes speak of just those cases."""
     claim = footing.claim
     for a, b in combinations(free_indices(claim.left, claim.right), 2):
-        if frozenset((a.name, b.name)) in mentioned and not any(
-            c.has(a) and c.has(b) for c in claim.conditions
-        ):
+        pair = frozenset((a.name, b.name))
+        merged = pair in cases.anywhere and not (claim.right.has(a) and claim.right.has(b))
+        if (pair in cases.here or merged) and not any(c.has(a) and c.has(b) for c in claim.conditions):
             for relation, shown in (("!=", r"\neq"), ("=", "=")):
                 if seems_true(
                     footing.network, replace(claim, conditions=(*claim.conditions, Indicator(a, relation, b)))

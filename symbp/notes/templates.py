@@ -1,4 +1,6 @@
-"""Definitions with arguments: a function of numbers such as σ(x), or a quantity written as one, such as J(θ)."""
+"""Definitions with arguments: a function of numbers such as σ(x), or a quantity written as one,
+such as J(θ).
+"""
 
 from __future__ import annotations
 
