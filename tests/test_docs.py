@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from symbp.cli import main
+
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])
 EXAMPLES = {
@@ -28,3 +30,13 @@ def test_the_links_lead_to_files(page):
     prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
     targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_shows_what_check_really_prints(tmp_path, monkeypatch, capsys):
+    notes, report = re.findall(
+        r"^```(?:markdown|text)\n(.*?)^```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL | re.MULTILINE
+    )
+    monkeypatch.chdir(tmp_path)
+    Path("notes.md").write_text(notes, "utf-8")
+    assert main(["check", "notes.md"]) == 1
+    assert capsys.readouterr().out == report
