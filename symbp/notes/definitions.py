@@ -95,6 +95,8 @@ def is_assignment(equation: Equation) -> bool:
     left, right = equation.left, equation.right
     if not isinstance(left, Ref | Shorthand) or not equation.opens:
         return False
+    if isinstance(left, Shorthand) and left in walk(right):
+        return True
     if not isinstance(right, tree.Add):
         return equation.sign.kind == ":=" and left in refs(right)
     factors = [

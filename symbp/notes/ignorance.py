@@ -103,6 +103,8 @@ class Footing:
     def _gap(self, name: str) -> Doubt:
         gap = self.model.gaps[name]
         line = gap.definition.equation.sign.span.line
+        if gap.definition.name != name:
+            return Doubt(f"{self.show(name)} is not defined, and so may depend on anything", gap.error.advice)
         return Doubt(
             f"the definition of {gap.definition.head.tex} on line {line} is not read: {gap.error.reason}",
             gap.error.advice,
@@ -186,7 +188,7 @@ class Footing:
             )
 
         left, right = ({n for n in side if matters(n)} for side in (self.left, self.right))
-        if left | right <= local:
+        if all(map(self.is_free, left | right)) and (left | right) & local:
             differentiated = self.claim.left.has(Derivative) and right <= left
             stray = [] if differentiated else sorted(left ^ right)
         else:

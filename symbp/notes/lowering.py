@@ -338,9 +338,7 @@ class Lowering:
         assert letter is not None
         repair = ref.template(False, 1).replace("#1", unparse(Symbol(letter)))
         self.reading.slips.append(Slip(ref.span, f"{ref.tex} has an index everywhere else", repair))
-        self.reading.doubts.append(
-            Doubt(f"{ref.tex} lacks its index", f"write ${repair}$, or the index meant")
-        )
+
         return letter
 
     def _entry(self, ref: Ref, signature: Signature, scripts: list[Expr | None]) -> Value:

@@ -21,7 +21,7 @@ from symbp.notes.lowering import Lowering, Slot
 from symbp.notes.readings import Doubt, Layout, Reading, each_reading
 from symbp.notes.scopes import Scope, name_of
 from symbp.notes.signatures import Table
-from symbp.notes.symbols import LOSS_LETTERS
+from symbp.notes.symbols import LOSS_LETTERS, SCALAR_LETTERS
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import Node, Slip, walk
 from symbp.notes.templates import Templates
@@ -40,6 +40,7 @@ from symbp.notes.terms import (
 )
 from symbp.notes.values import Mismatch, Value, constant
 
+_PENALTIES = {"R", "r", "Omega", "P", "S", "s", "L", "J", "E", "reg", "Reg", "penalty"}
 _PROPERTIES = {
     "one-hot": ("binary", "sums to one"),
     "distribution": ("sums to one",),
@@ -103,6 +104,7 @@ class Model:
             if name in self.needed - self.backward:
                 self._define(self.definitions[name])
         self._define_in_words()
+        self._leave_terms_open()
         close_axes(self.table, self.words, scope, self.claims)
         for name in order:
             if name in self.backward or name not in self.needed:
@@ -320,6 +322,11 @@ class Model:
                     and not fact.negated
                     and (
                         head.name in self.dependent
+                        or any(
+                            head.name in self.definitions[n].reads
+                            for n in self.needed - self.backward
+                            if n in self.definitions
+                        )
                         or head.style.letter in LOSS_LETTERS
                         or head == self.scope.loss
                     )
@@ -330,6 +337,29 @@ class Model:
             self.assumed = self._outputs(loss)
             if not self.assumed or not self._abstract(loss, self.assumed):
                 self.assumed = []
+
+    def _leave_terms_open(self) -> None:
+        """A term of the loss that is only a name, as R is in `L + λR`, may depend on anything."""
+        definition = self.definitions.get(self.scope.loss.name) if self.scope.loss else None
+        if definition is None or not isinstance(definition.body, tree.Add):
+            return
+        fixed = {
+            ref.name for ref in self.scope.said("role", "constant", "input", "label", "parameter", "bias")
+        }
+        for term in definition.body.terms:
+            found = [ref for ref in refs(term) if ref.style.letter not in SCALAR_LETTERS]
+            plain = all(isinstance(p, Ref | tree.Product | tree.Fraction | tree.Number) for p in walk(term))
+            if (
+                plain
+                and len(found) == 1
+                and (ref := found[0]).name not in {*self.bodies, *self.definitions, *fixed}
+            ):
+                if not ref.scripts and ref.style.letter in _PENALTIES:
+                    error = NotUnderstood(
+                        f"its term {ref.tex} is never defined",
+                        f"define {ref.tex}, in the notes or with --given",
+                    )
+                    self.gaps[ref.name] = Gap(definition, error, False)
 
     def _outputs(self, loss: Ref) -> list[Ref]:
         """The last of the quantities that the loss is differentiated by."""

@@ -37,7 +37,12 @@ def as_premise(footing: Footing, equation: Equation, derived: bool) -> Doubt | N
     by_parameter = [
         d for d in footing.derivatives if isinstance(d, Derivative) and loss in footing.closure(d.expression)
     ]
-    if zero and (by_parameter or not footing.derivatives):
+    total = (
+        isinstance(equation.left, tree.BigOperator)
+        and is_number(equation.right, "1")
+        and not footing.derivatives
+    )
+    if total or zero and (by_parameter or not footing.derivatives):
         return Doubt(PREMISE, advice)
     if footing.abstract and not footing.names and not footing.derivatives:
         return Doubt(
@@ -57,7 +62,6 @@ def as_premise(footing: Footing, equation: Equation, derived: bool) -> Doubt | N
         and equation.display
         and footing.left - free[0]
         and not footing.abstract
-        and not is_number(equation.right, "1")
     ):
         return None
     if (

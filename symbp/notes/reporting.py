@@ -51,7 +51,11 @@ class Reporter:
             rests_on = _rests_on(review, equation, finding, taken, blame=True)
             several = len({e.sign.row for e in review.chains[equation.chain]}) > 1
             self.steps[equation] = _step(equation, finding, rests_on, several)
-            slips += finding.lowered.reading.slips if finding.lowered and finding.verdict == "proved" else []
+            slips += (
+                finding.lowered.reading.slips
+                if finding.lowered and finding.verdict in ("proved", "refuted")
+                else []
+            )
         self.slips |= {place(s.span): results.Slip(place(s.span), s.message, s.repair) for s in slips}
         self.stories |= stories(review)
         self.skipped += sum(equation.skipped for equation in stretch.equations)

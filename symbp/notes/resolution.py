@@ -243,6 +243,12 @@ class Resolver:
         ):
             return _differential(self._factor(rest.pop(0)[1], rest, False), factor)
         held = arguments(after)
+        if (
+            symbol.name in ("E", "Var")
+            and held
+            and (symbol.font == "blackboard" or getattr(after, "bracket", "") == "[" and head(held[0]))
+        ):
+            return _unread(rest.pop(0)[1], "an expectation is not read", "write it as a sum")
         if held is None or not self._is_function(factor, symbol, held):
             return self.term(factor)
         rest.pop(0)

@@ -107,8 +107,8 @@ class Review:
 
     def _definition(self, equation: Equation) -> Finding:
         """One that only goes beyond what is read here still names its quantity; a faulty one is unread."""
-        for gap in self.model.gaps.values():
-            if gap.definition.equation is equation:
+        for name, gap in self.model.gaps.items():
+            if gap.definition.equation is equation and gap.definition.name == name:
                 error = gap.error
                 faulty = (
                     isinstance(error, Mismatch | Faulty)

@@ -13,7 +13,19 @@ from symbp.notes.axes import LABEL, Axes, Axis
 from symbp.notes.symbols import COUNT_LETTERS, LOSS_LETTERS, SCALAR_LETTERS
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import JUXTAPOSED, Node, walk
-from symbp.notes.terms import Power, Ref, Transposed, array_operands, bare, is_numeric, letters, refs, stepped
+from symbp.notes.terms import (
+    Component,
+    Power,
+    Ref,
+    Transposed,
+    arities,
+    array_operands,
+    bare,
+    is_numeric,
+    letters,
+    refs,
+    stepped,
+)
 from symbp.notes.values import Value
 
 WEIGHTS = {"W", "w", "Theta", "theta", "U", "omega", "Omega"}
@@ -69,7 +81,13 @@ class Survey:
         self.heavy = {(ref.name, len(ref.indices)) for ref in everything if ref.style.bold}
         self.arrays = {(r.name, len(r.indices)) for part in self._nodes for r in array_operands(part)}
         # Names that the definitions write whole, and that have indices somewhere.
-        whole = {name for name, found in self.defining.items() if any(not ref.indices for ref in found)}
+        pairs = zip(defining[::2], defining[1::2], strict=True)
+        whole = {
+            r.name
+            for pair in pairs
+            for r in refs(tree.Tuple(pair))
+            if not r.indices and r.name not in arities(*pair)
+        }
         mixed = whole & {ref.name for ref in everything if ref.indices}
         self.any_matrices = bool(declared or mixed or any(map(_is_cue, self._nodes)))
         summed = any(isinstance(p, tree.BigOperator) for p in self._own) and not any(map(_is_cue, self._own))
@@ -170,7 +188,7 @@ def _is_cue(node: Node) -> bool:
         return node.name in _ARRAY_CALLS and any(not ref.indices for ref in refs(node))
     if isinstance(node, tree.Derivative):
         return node.kind == "nabla"
-    return isinstance(node, Transposed | tree.Norm) or (isinstance(node, Ref) and node.style.bold)
+    return isinstance(node, Transposed | tree.Norm | Component) or (isinstance(node, Ref) and node.style.bold)
 
 
 def _adjacent(node: Node) -> list[tuple[Ref, Ref]]:

@@ -101,9 +101,9 @@ class Usage:
         roots += [c for s in statements for sign in s.signs for c in sign.conditions]
         self._nodes = [node for root in roots for node in walk(root)]
         self._plain = {n.name for n in self._nodes if isinstance(n, Symbol) and n.font != "script"}
-        self._lefts = [s.sides[0] for s in statements if s.signs and s.signs[0].kind in ("=", ":=", "equiv")]
-        self._valued = [s.sides[0] for s in statements if s.signs and isinstance(s.sides[1], Number)]
-        self._rights = [s.sides[1] for s in statements if s.signs and head(s.sides[0])]
+        self._lefts = {s.sides[0] for s in statements if s.signs and s.signs[0].kind in ("=", ":=", "equiv")}
+        self._valued = {s.sides[0] for s in statements if s.signs and isinstance(s.sides[1], Number)}
+        self._rights = {s.sides[1] for s in statements if s.signs and head(s.sides[0])}
         self.defined = {self.stem(symbol) for left in self._lefts if (symbol := head(left))}
         self.redefined = {left.name for left in self._lefts if isinstance(left, tree.Call)} & _WITHOUT_FORMULA
         limits = self._find_limits(statements)
