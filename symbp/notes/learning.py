@@ -183,9 +183,18 @@ class _Reader:
         network.functions, network.loss_name = dict(self.source.functions), loss
         for name, quantity in self.quantities.items():
             if name in kept or quantity.role == "size" or self._is_error_term(quantity, loss, kept):
-                network.put(quantity)
+                network.put(self._with_upright_label(quantity))
         network.assumptions = [a for a in self.source.assumptions if a.name in kept]
         return network
+
+    def _with_upright_label(self, quantity: Quantity) -> Quantity:
+        """Beside indices, the letters that are part of a name stand upright, so that none is taken for one."""
+        signature = self.model.table.signatures.get(quantity.name)
+        label = signature.ref.style.sub if signature else ""
+        if quantity.tex is None or not re.fullmatch(r"[A-Za-z ]*[a-z][A-Za-z ]*|\\[a-z]+", label):
+            return quantity
+        upright = rf"_{{\mathrm{{{label.replace(' ', '')}}},#"
+        return replace(quantity, tex=quantity.tex.replace(f"_{{{label},#", upright))
 
     def _is_error_term(self, quantity: Quantity, loss: str, kept: frozenset[str]) -> bool:
         """Whether it is ± a derivative of the loss, whose name a derivation should keep."""

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from symbp.notes.prose import read_facts
 from symbp.notes.signatures import WEIGHTS
-from symbp.notes.symbols import head, is_transpose
+from symbp.notes.symbols import Usage, head, is_transpose
 from symbp.notes.syntax import Document, tree, unparse
 from symbp.notes.syntax.tree import JUXTAPOSED, Node, Number, Scripted, Statement, Symbol, map_children, walk
 from symbp.notes.terms import bare
@@ -36,6 +37,7 @@ class Idioms:
         self._change_sides(self._split_concatenation)
         self._change_sides(self._pick_class)
         if self.forward_only:
+            self._name_sigmoid([document, *others])
             self._change(_Versions(self.parts, self.remarks).renew)
 
     def _change(self, change: Callable[[Statement], Statement]) -> None:
@@ -55,6 +57,19 @@ class Idioms:
             if name in called - written:
                 self.given.append(formula)
                 self.remarks.append(f"${formula}$")
+
+    def _name_sigmoid(self, documents: list[Document]) -> None:
+        """σ is the sigmoid, unless something else is said of it."""
+        facts = [fact for document in documents for fact in read_facts(document)]
+        usage = Usage(list(_statements(self.document)), facts, ())
+        said = [fact.subjects for fact in facts if fact.kind == "function"]
+        stated = [*self.lefts, *(subject for subjects in said for subject in subjects)]
+        named = any(
+            head(n.factors[0] if isinstance(n, tree.Product) else n) == Symbol("sigma") for n in stated
+        )
+        if "sigma" in usage.functions and all(said) and not named:
+            self.given.append(r"$\sigma$ is the sigmoid")
+            self.remarks.append("σ is the sigmoid")
 
     def _split_concatenation(self, node: Node) -> Node:
         """`W [h, x]` is `W^h h + W^x x`, with a block of W for each part."""

@@ -61,7 +61,7 @@ class Leftovers:
         if isinstance(left, tree.Unread) and self.strict:
             raise self.error(equation, f"this equation is not read: {left.reason}; {left.advice}, {_SKIP}")
         own = {ref.name for ref in refs(left)}
-        name = target(equation)
+        name = target(equation) if isinstance(left, Ref) or self.strict else None
         if not (own | set(names(equation.right))) & self.kept:
             return
         if name is not None and name.name in closure(names(equation.right), definitions):

@@ -104,7 +104,7 @@ class Roles:
 
     def _by_place(self, name: str) -> Role | None:
         letter = self._style(name).letter
-        if self._weighs_loss(name) or (letter == "A" and name != letter and self._meets_only_data(name)):
+        if self._weighs_loss(name) or (letter not in WEIGHTS and self._links_rows(name)):
             return "constant"
         if self.quantities[name].ranges or letter in TRAINED_LETTERS - {"beta", "gamma"}:
             return None
@@ -127,14 +127,16 @@ class Roles:
         weighs = all(targets & self.graph.sources(*others) for others in products)
         return bool(products) and weighs and not self._reads_input(name)
 
-    def _meets_only_data(self, name: str) -> bool:
-        """Whether it is a graph's Â or Ã: square, with a row for each row of an input."""
-        ends = {r.hi for r in self.quantities[name].ranges}
-        inputs = [self.quantities[n].ranges for n in self._having("input")]
-        return (
-            "_" in name
-            and not self._style(name).sub
-            and any(len(r) == 2 and ends == {r[0].hi} for r in inputs)
+    def _links_rows(self, name: str) -> bool:
+        """Whether it is the A of a graph's `A X W`: square, with a row for each row of the input."""
+        own = [r.hi for r in self.quantities[name].ranges]
+        weights = [self.quantities[n].ranges for n in self.free if self._style(n).letter in WEIGHTS]
+        inputs = [ranges for n in self._having("input") if len(ranges := self.quantities[n].ranges) == 2]
+        return any(
+            own == [rows.hi] * 2
+            and rows.hi != columns.hi
+            and any(w and w[0].hi == columns.hi for w in weights)
+            for rows, columns in inputs
         )
 
     def _reads_input(self, name: str) -> bool:
@@ -183,7 +185,8 @@ class Roles:
         if not self._having("target") and "target" not in self.chosen and compared:
             if "parameter" not in self.chosen or len(compared) > 1:
                 raise InputError(
-                    f"it does not say whether {' or '.join(compared)} is the target: name it with --targets"
+                    f"it does not say whether {' or '.join(compared)} is the target: name it with --targets, "
+                    "or if there is none, name the --parameters"
                 )
             self.found[compared[0]] = "target"
         if self._has_main_input() or not (rest := self._rest()):
