@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from charset_normalizer import CharsetMatch, from_bytes
+import chardet
 
 from symbp.errors import InputError, LimitError
 from symbp.notes.syntax import limits
@@ -24,7 +24,18 @@ from symbp.notes.syntax.tree import Statement
 
 SUFFIXES = (".md", ".markdown", ".mdx", ".qmd", ".rmd", ".txt", ".tex", ".ipynb")
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "cp1252"]
+# chardet tells these apart; charset-normalizer takes short UTF-8 with "·" or "∂" in it for GBK.
+_ENCODINGS = [
+    "ascii",
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    "gb18030",
+    "cp1252",
+]
 _SKIPPED_FOLDERS = {"node_modules", "site-packages", "__pycache__", "venv"}
 _INVISIBLE = re.compile("[\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufeff\u00ad\ud800-\udfff]")
 _ODD_SPACES = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000\x0b\x0c\x1a]")
@@ -105,19 +116,12 @@ def _decode(data: bytes, name: str) -> str:
         raise InputError(f"{name}: this is a PDF; give the Markdown or LaTeX that it was made from")
     if data.startswith(b"PK\x03\x04"):
         raise InputError(f"{name}: this is a zip archive or a Word file; save the notes as Markdown or LaTeX")
-    readings = from_bytes(data, threshold=1.0, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
-    best = min(readings, key=_unlikeliness, default=None)
-    if best is None or re.search("[\x00-\x06]", text := str(best)):
+    encoding = chardet.detect(data, max_bytes=limits.FILE_BYTES, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None or re.search("[\x00-\x06]", text := data.decode(encoding, "replace")):
         raise InputError(f"{name}: this is a binary file, not text")
     if not text.strip("\ufeff \t\r\n"):
         raise InputError(f"{name}: the file is empty")
     return text
-
-
-def _unlikeliness(reading: CharsetMatch) -> tuple[bool, bool, bool]:
-    """Formulas look like no language, so the library's own ranking only breaks ties: valid UTF-8 is UTF-8."""
-    unmarked = reading.encoding.startswith("utf_16") and not reading.bom
-    return "\0" in str(reading), "utf_8" not in reading.could_be_from_charset, unmarked
 
 
 def _source(text: str, path: str, cell: int | None = None) -> Source:
