@@ -81,9 +81,8 @@ def main() -> None:
     print(f"in the watermelon documents: {settled([d for d in documents if 'watermelon' in d.topic])}")
     print(f"faulty documents with a refutation: {sum(bool(d.refuted) for d in faulty)} of {len(faulty)}")
     print(f"  with one on a suspect line: {sum(any(map(d.is_suspect, d.refuted)) for d in faulty)}")
-    print(
-        f"refutations on other lines, to be read: {sum(not d.is_suspect(s) for d in documents for s in d.refuted)}"
-    )
+    others = sum(not d.is_suspect(s) for d in documents for s in d.refuted)
+    print(f"refutations on other lines, to be read: {others}")
     print(f"unsettled steps with advice: {sum(bool(s.advice) for s in unsettled)} of {len(unsettled)}")
 
 

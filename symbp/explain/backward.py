@@ -10,7 +10,6 @@ from sympy import Expr, S
 from symbp.errors import DefinitionError, UnprovedError
 from symbp.explain.algebra import cost, rewritten
 from symbp.explain.formulas import BackwardPass, Formula
-from symbp.explain.notation import stem_and_scripts, symbols_in_use, template
 from symbp.explain.proving import proof_of, unproved
 from symbp.explain.shortening import Shortener, denominators
 from symbp.explain.staging import is_black_box, staged, stepping_part
@@ -18,6 +17,7 @@ from symbp.explain.sweep import Sweep, forward_algebra, is_error_term
 from symbp.explain.wording import written
 from symbp.network import Cases, Claim, Derivative, Entry, Index, Network, Partial, Range, Sum
 from symbp.network.expressions import entries, free_indices, multiply, nodes, substitute
+from symbp.printing.templates import stem_and_scripts, symbols_in_use, template
 
 MAX_MERGED_COST = 24  # about one line; a derivative keeps its name rather than make a longer formula
 

@@ -10,13 +10,13 @@ from sympy import Expr, S, Symbol
 from symbp.explain.algebra import rewritten
 from symbp.explain.chains import Chain, required, those_proved
 from symbp.explain.formulas import BackwardPass
-from symbp.explain.notation import symbols_in_use, template
 from symbp.explain.staging import is_black_box, unused_name
 from symbp.explain.steps import Step, Teacher
 from symbp.explain.sweep import is_error_term
 from symbp.explain.wording import cases_of, written
 from symbp.network import Apply, Function, Network, Partial, Quantity
 from symbp.network.expressions import entries, multiply, nodes, substitute
+from symbp.printing.templates import symbols_in_use, template
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from sympy import Expr, S
 from symbp.derivatives import edge
 from symbp.explain import scopes
 from symbp.explain.algebra import Algebra, expression, ordered
-from symbp.explain.notation import spare_letter
 from symbp.explain.scopes import bare, scope_of
 from symbp.network import Direct, Entry, Index, Indicator, Network, Range, Sum
 from symbp.network.expressions import multiply, over, substitute
+from symbp.printing.templates import spare_letter
 
 
 @dataclass(frozen=True)

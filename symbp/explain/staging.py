@@ -10,11 +10,11 @@ from itertools import product
 from sympy import Add, Basic, Expr, Mul, Pow, S, erf, exp, tanh
 
 from symbp.explain.algebra import Algebra, cost, expression
-from symbp.explain.notation import default_template, symbols_in_use, template
 from symbp.explain.proving import holds
 from symbp.explain.scopes import bare
 from symbp.network import Apply, Binder, Cases, Each, Entry, Indicator, Network, Quantity, Range, Sum
 from symbp.network.expressions import entries, free_indices, multiply, nodes, rebuild, substitute
+from symbp.printing.templates import default_template, symbols_in_use, template
 
 MAX_ARGUMENT_COST = 3
 

@@ -9,7 +9,6 @@ from sympy import Expr, Mul, Rational, S
 
 from symbp import derivatives
 from symbp.explain.algebra import expression, rewritten
-from symbp.explain.notation import term_template
 from symbp.explain.proving import holds
 from symbp.explain.scopes import scope_of
 from symbp.explain.shortening import Shortener
@@ -17,6 +16,7 @@ from symbp.explain.slopes import Slopes, with_sigmoids
 from symbp.explain.staging import handed_whole, is_black_box, stepping_part, unused_name
 from symbp.network import Apply, Derivative, Entry, Index, Network, Partial, Quantity, Range
 from symbp.network.expressions import multiply, nodes, substitute
+from symbp.printing.templates import term_template
 
 
 @dataclass(frozen=True)

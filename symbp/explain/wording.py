@@ -9,11 +9,11 @@ from sympy import Add, Basic, Expr, Mul, S
 
 from symbp.explain import scopes
 from symbp.explain.algebra import Terms, canonical, expression, ordered, rewritten
-from symbp.explain.notation import plain_indices
 from symbp.explain.scopes import Scope, bare, scope_of
 from symbp.explain.shortening import Shortener
 from symbp.network import Cases, Entry, Index, Indicator, Range, Sum
 from symbp.network.expressions import free_indices, multiply, nodes, over, rebuild, substitute
+from symbp.printing.templates import plain_indices
 
 
 def written(algebra: Shortener, expr: Expr, ranges: Iterable[Range], without: Expr | None = None) -> Expr:

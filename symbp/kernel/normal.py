@@ -242,9 +242,9 @@ class Normaliser:
         known = self._partial(u, args[:count], v, args[count:], facts)
         if atom(a.kind, a.label, *args) not in named(known):
             return known
-        rule = derivatives.backward if self.goes_backward(u) else derivatives.forward
-        if self.products and u == v and self.graph.is_chain(u) and subtract(args[0], args[1]) != ONE:
-            rule = derivatives.along_chain
+        stepwise = derivatives.backward if self.goes_backward(u) else derivatives.forward
+        distant = self.products and u == v and self.graph.is_chain(u) and subtract(args[0], args[1]) != ONE
+        rule = derivatives.along_chain if distant else stepwise
         step = _chain_rule(self.network, self.graph, u, v, rule)
         return self(step, Scope({f"#{n}": index for n, index in enumerate(args)}, facts))
 

@@ -95,7 +95,7 @@ class Node(Expr):
         return f"$\\displaystyle {self._latex(None)}$"
 
     def _latex(self, printer: Any) -> str:
-        from symbp.render.tex import tex
+        from symbp.printing.tex import tex
 
         return tex(self)
 

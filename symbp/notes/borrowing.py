@@ -14,7 +14,7 @@ from symbp.notes.equations import Equation, Text
 from symbp.notes.syntax import join_words, read_text
 from symbp.notes.syntax.tree import Symbol
 from symbp.notes.terms import names, refs
-from symbp.render.tex import tex
+from symbp.printing.tex import tex
 
 LEAST_SHARED = 5
 

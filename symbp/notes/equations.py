@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -16,12 +15,6 @@ from symbp.notes.terms import Applied, Ref, bare, has_derivative, is_number, is_
 
 NOTES, GIVEN, BRACE = "notes", "given", "brace"
 _INDEX_LETTERS = set("ijklmnpqct")
-_HEDGE = re.compile(
-    r"\b(if|when|whenever|without|unless|as long as|provided|region|regime|case"
-    r"|is (in)?active|dead|violated)\b"
-    r"|如果|若|假如|时[，,]|区域|区间",
-    re.IGNORECASE,
-)
 STEP_SIGNS = ("=", ":=", "=:", "equiv", "<-")
 
 
@@ -51,7 +44,7 @@ class Equation:
     display: bool = True
     skipped: bool = False
     words: str = ""  # beside it in the formula: "or", "brace", ...
-    hedged: str = ""  # a word of its sentence that limits it to some case
+    sentence: str = ""
     derived: bool = False  # whether its sentence announces a result, as "substituting gives" does
     nearby: tuple[Node, ...] = ()  # conditions from earlier in its section, which may still hold
 
@@ -232,7 +225,7 @@ class _Gatherer:
                     nearby=self.nearby,
                     words=statement.words,
                     derived=self.derived,
-                    hedged=_hedge(text.document, formula),
+                    sentence=_words_around(text.document, formula),
                 )
                 self.notes.equations.append(equation)
             else:
@@ -258,12 +251,12 @@ class _Gatherer:
         )
 
 
-def _hedge(document: Document, formula: Formula) -> str:
+def _words_around(document: Document, formula: Formula) -> str:
+    """The sentence that leads up to a formula, and the rest of it that follows."""
     own, *rest = [
         sentence.text for sentence in document.sentences[formula.sentence : formula.sentence + 2]
     ] or [""]
-    found = _HEDGE.search(own + "".join(f" {text}" for text in rest if text.lstrip()[:1].islower()))
-    return found[0] if found else ""
+    return own + "".join(f" {text}" for text in rest if text.lstrip()[:1].islower())
 
 
 def _compared(statement: Statement) -> Iterator[frozenset[str]]:

@@ -13,7 +13,7 @@ from symbp.notes.claims import Lowered
 from symbp.notes.models import Model
 from symbp.notes.readings import Doubt
 from symbp.notes.symbols import COUNT_LETTERS, SCALAR_LETTERS
-from symbp.render.tex import tex
+from symbp.printing.tex import tex
 
 
 class Footing:

@@ -37,8 +37,6 @@ from symbp.notes.values import Mismatch
 from symbp.results import Verdict
 from symbp.verdicts import Undecided, decide
 
-MOST_UNSETTLED = 2  # readings of one step that may run the kernel out of budget
-
 
 @dataclass
 class Finding:
@@ -130,8 +128,8 @@ class Judge:
             if finding.verdict == "proved":
                 return finding
             failures.append(finding)
-            if sum(f.agrees for f in failures) >= MOST_UNSETTLED:
-                break
+            if finding.agrees:
+                break  # this is the true reading, and another could only spend the kernel's budget again
         if not failures:
             return undecided(
                 Doubt("a Jacobian in it is not diagonal", "write it as a matrix, or by its entries")

@@ -11,6 +11,7 @@ from pathlib import Path
 from symbp.errors import InputError
 from symbp.network import Apply, Each, Entry, Network, Partial, Quantity, Size
 from symbp.network.expressions import nodes, over
+from symbp.network.functions import known_functions
 from symbp.network.model import Role
 from symbp.notes.checking import read_models
 from symbp.notes.equations import GIVEN
@@ -23,8 +24,8 @@ from symbp.notes.models import Model
 from symbp.notes.reporting import assumed
 from symbp.notes.syntax import read_file, read_given
 from symbp.notes.terms import plain
-from symbp.render import plain as terminal
-from symbp.render.tex import tex
+from symbp.printing import plain as terminal
+from symbp.printing.tex import tex
 
 Names = str | Sequence[str] | None
 
@@ -64,7 +65,8 @@ def read_network(
         for name, item in assumed(best.model).items()
         if name in leftovers.kept and item.math and best.model.definitions[name].equation.origin != GIVEN
     ]
-    network.description = _description(network, [*taken, *idioms.remarks, *best.remarks, *remarks])
+    remarks = [*taken, *idioms.remarks, *best.remarks, *remarks, *_open_functions(network)]
+    network.description = _description(network, remarks)
     return network
 
 
@@ -77,6 +79,13 @@ def _size_names(network: Network) -> list[str]:
     quantities = network.quantities.values()
     parts = [x for q in quantities for x in (q.body, *(r.hi for r in q.ranges)) if x is not None]
     return list(dict.fromkeys(size.name for part in parts for size in sorted(part.atoms(Size), key=str)))
+
+
+def _open_functions(network: Network) -> list[str]:
+    bodies = [q.body for q in network.quantities.values() if q.body is not None]
+    called = dict.fromkeys(p.name for body in bodies for p in nodes(body) if isinstance(p, Apply))
+    functions = [network.functions.get(name) for name in called if name not in known_functions()]
+    return [f"${f.tex or f.name}$ is any smooth function" for f in functions if f and f.body is None]
 
 
 def _description(network: Network, remarks: list[str]) -> str:
@@ -188,7 +197,7 @@ class _Reader:
         return network
 
     def _with_upright_label(self, quantity: Quantity) -> Quantity:
-        """Beside indices, the letters that are part of a name stand upright, so that none is taken for one."""
+        """Beside indices, the letters of a name stand upright, so that none is taken for an index."""
         signature = self.model.table.signatures.get(quantity.name)
         label = signature.ref.style.sub if signature else ""
         if quantity.tex is None or not re.fullmatch(r"[A-Za-z ]*[a-z][A-Za-z ]*|\\[a-z]+", label):
@@ -235,12 +244,9 @@ class _Reader:
             p for m in meetings for p in nodes(quantities[m].body) if p.is_Add and len(p.atoms(Entry)) == 2
         ]
         pairs = [{entry.name for entry in p.atoms(Entry)} for p in sums]
-        for narrower in (
-            lambda n: n in said,
-            lambda n: not any(graph.reaches(n, m) for m in options if m != n),
-            lambda n: any({n, t} in pairs for t in targets),
-        ):
-            options = [n for n in options if narrower(n)] or options
+        options = [n for n in options if n in said] or options
+        options = [n for n in options if not any(graph.reaches(n, m) for m in options if m != n)] or options
+        options = [n for n in options if any({n, t} in pairs for t in targets)] or options
         if len(options) > 1 and targets:
             raise self.error(f"the output could be {' or '.join(options)}: say which with --output")
         return options[0] if options else None

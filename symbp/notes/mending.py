@@ -19,8 +19,8 @@ from symbp.notes.judging import Finding, Judge
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import JUXTAPOSED, Node, walk
 from symbp.notes.terms import Ref, Transposed, bare, has_derivative, names, refs, stepped, swapped
-from symbp.render.matrix import matrix_tex
-from symbp.render.tex import tex
+from symbp.printing.matrix import matrix_tex
+from symbp.printing.tex import tex
 
 MAX_EDITS = 60
 

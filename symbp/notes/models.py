@@ -350,16 +350,19 @@ class Model:
             found = [ref for ref in refs(term) if ref.style.letter not in SCALAR_LETTERS]
             plain = all(isinstance(p, Ref | tree.Product | tree.Fraction | tree.Number) for p in walk(term))
             if (
-                plain
-                and len(found) == 1
-                and (ref := found[0]).name not in {*self.bodies, *self.definitions, *fixed}
+                (
+                    plain
+                    and len(found) == 1
+                    and (ref := found[0]).name not in {*self.bodies, *self.definitions, *fixed}
+                )
+                and not ref.scripts
+                and ref.style.letter in _PENALTIES
             ):
-                if not ref.scripts and ref.style.letter in _PENALTIES:
-                    error = NotUnderstood(
-                        f"its term {ref.tex} is never defined",
-                        f"define {ref.tex}, in the notes or with --given",
-                    )
-                    self.gaps[ref.name] = Gap(definition, error, False)
+                error = NotUnderstood(
+                    f"its term {ref.tex} is never defined",
+                    f"define {ref.tex}, in the notes or with --given",
+                )
+                self.gaps[ref.name] = Gap(definition, error, False)
 
     def _outputs(self, loss: Ref) -> list[Ref]:
         """The last of the quantities that the loss is differentiated by."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from symbp.network import Derivative
 from symbp.notes.equations import Equation
 from symbp.notes.ignorance import Footing
@@ -16,7 +18,31 @@ from symbp.notes.terms import (
     refs,
 )
 
+_HEDGE = re.compile(
+    r"\b(if|when|whenever|without|unless|as long as|provided|region|regime|case"
+    r"|is (in)?active|dead|violated)\b"
+    r"|如果|若|假如|时[，,]|区域|区间",
+    re.IGNORECASE,
+)
+_OTHER_MODEL = re.compile(
+    r"\b(instead|you might think|one might think|(a single|only one|just one) (sample|example|unit|output))\b"
+    r"|改用|换成|只有一个|单个样本|误以为",
+    re.IGNORECASE,
+)
 PREMISE = "it does not hold in general, and reads as a premise, an example or an equation to solve"
+
+
+def in_words(footing: Footing, equation: Equation, settled: bool) -> Doubt | None:
+    """A case that only the sentence gives. `settled` tells that the left side has another, proved, value."""
+    case = _HEDGE.search(equation.sentence) if footing.is_piecewise and not equation.conditions else None
+    found = case or (_HEDGE.search(equation.sentence) if settled and not equation.conditions else None)
+    found = found or _OTHER_MODEL.search(equation.sentence)
+    if not found:
+        return None
+    reason = f'it may hold only in the case that its sentence gives in words ("{found[0]}")'
+    return Doubt(
+        reason, "state that case as a formula: a condition at the end of the row, or a new definition"
+    )
 
 
 def other_base(equation: Equation, base: str | None) -> Doubt | None:
@@ -42,7 +68,7 @@ def as_premise(footing: Footing, equation: Equation, derived: bool) -> Doubt | N
         and is_number(equation.right, "1")
         and not footing.derivatives
     )
-    if total or zero and (by_parameter or not footing.derivatives):
+    if total or (zero and (by_parameter or not footing.derivatives)):
         return Doubt(PREMISE, advice)
     if footing.abstract and not footing.names and not footing.derivatives:
         return Doubt(

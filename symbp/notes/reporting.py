@@ -20,7 +20,7 @@ from symbp.notes.splitting import Stretch
 from symbp.notes.syntax import Document, Span, tree, unparse
 from symbp.notes.syntax.tree import Node
 from symbp.notes.terms import has_derivative, names
-from symbp.render.tex import tex
+from symbp.printing.tex import tex
 
 _SIGNS = {":=": ":=", "=:": "=:", "equiv": r"\equiv", "<-": r"\leftarrow"}
 

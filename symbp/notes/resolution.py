@@ -246,7 +246,7 @@ class Resolver:
         if (
             symbol.name in ("E", "Var")
             and held
-            and (symbol.font == "blackboard" or getattr(after, "bracket", "") == "[" and head(held[0]))
+            and (symbol.font == "blackboard" or (getattr(after, "bracket", "") == "[" and head(held[0])))
         ):
             return _unread(rest.pop(0)[1], "an expectation is not read", "write it as a sum")
         if held is None or not self._is_function(factor, symbol, held):

@@ -16,6 +16,7 @@ from symbp.notes.fallbacks import readable_model
 from symbp.notes.ignorance import Footing
 from symbp.notes.judging import Finding, Judge, sides_of, undecided
 from symbp.notes.mending import explain, mend_shapes
+from symbp.notes.premises import in_words
 from symbp.notes.readings import LAYOUTS, NUMERATOR, ROWS, Doubt, Layout
 from symbp.notes.retyping import retype
 from symbp.notes.scopes import Scope
@@ -257,8 +258,8 @@ class Review:
                 and not any(isinstance(s, Applied) for s in (equation.left, equation.right))
             ):
                 premises.append((written, f"the equation on line {equation.sign.span.line}"))
-            elif finding.verdict == "refuted" and finding.lowered is not None:
-                used = Footing(self.model, finding.lowered).names
+            elif finding.verdict == "refuted":
+                used = Footing(self.model, finding.lowered).names if finding.lowered else written
                 for _, words in (
                     premise for premise in premises if premise[0] <= used - set(self.model.definitions)
                 ):
@@ -277,21 +278,14 @@ class Review:
         proved = {
             self.chains[e.chain][0].left
             for e, f in self.findings.items()
-            if f.verdict == "proved" and not e.hedged
+            if f.verdict == "proved" and e.opens
         }
         for equation, finding in self.findings.items():
-            if (
-                finding.verdict == "refuted"
-                and equation.hedged
-                and not equation.conditions
-                and finding.lowered
-            ) and (equation.left in proved or Footing(self.model, finding.lowered).is_piecewise):
-                reason = (
-                    f'it may hold only in the case that its sentence gives in words ("{equation.hedged}")'
+            if finding.verdict == "refuted" and finding.lowered is not None:
+                doubt = in_words(
+                    Footing(self.model, finding.lowered), equation, equation.opens and equation.left in proved
                 )
-                self.findings[equation] = undecided(
-                    Doubt(reason, "write that condition as a formula at the end of the row")
-                )
+                self.findings[equation] = undecided(doubt) if doubt else finding
 
     def _accumulations(self) -> None:
         """`dx = …` and later `dx = dx + …`: the first is only a share of the gradient."""

@@ -10,7 +10,7 @@ from itertools import combinations
 
 from sympy import Mul, Pow
 
-from symbp.counterexamples import Counterexample, Search
+from symbp.counterexamples import Search
 from symbp.network import Apply, Assumption, Claim, Entry, Indicator, Network
 from symbp.network.expressions import entries, free_indices, nodes
 from symbp.notes.ignorance import Footing
@@ -18,7 +18,6 @@ from symbp.notes.readings import Doubt
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import Node, walk
 from symbp.notes.terms import Ref, Transposed, bare
-from symbp.verdicts import decide
 
 WELL_KNOWN = {
     "sigmoid": r"\frac{1}{1+e^{-u}}",
@@ -44,9 +43,10 @@ def seems_true(network: Network, claim: Claim) -> bool:
     never a proof.
     """
     search = Search(network, claim)
-    return (
-        search.glance() is None and search.defined and not isinstance(decide(network, claim), Counterexample)
-    )
+    if search.glance() is not None or not search.defined:
+        return False
+    # Longer recurrences are dear to evaluate, and a doubt too many is the safe error.
+    return bool(network.graph.recurrent) or search.thorough() is None
 
 
 def by_custom(footing: Footing, sides: list[Node]) -> Doubt | None:

@@ -16,7 +16,7 @@ from symbp.network.expressions import free_indices, multiply
 from symbp.notes.axes import Axes, Axis, placeholder
 from symbp.notes.readings import Reading
 from symbp.notes.terms import NotUnderstood
-from symbp.render.tex import tex
+from symbp.printing.tex import tex
 
 Shape = tuple[Axis | None, ...]
 SCALAR: Shape = (None, None)

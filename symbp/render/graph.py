@@ -7,9 +7,9 @@ from itertools import pairwise
 from statistics import fmean
 
 from symbp.network import Network
+from symbp.printing.matrix import whole_tex
 from symbp.render.derivation.layout import width
 from symbp.render.html_math import mathml, text
-from symbp.render.matrix import whole_tex
 
 GRAPH_STYLE = """figure { margin: 1rem 0; overflow-x: auto; }
 svg path { fill: none; stroke: var(--faint); stroke-width: 1.2; }

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from symbp.network import Apply, Assumption, Claim, Network
 from symbp.network.functions import known_functions
-from symbp.render.plain import plain
+from symbp.printing.plain import plain
+from symbp.printing.tex import claim_tex, tex
 from symbp.render.report_story import MATH, counted, listed, outcome_of
 from symbp.render.report_window import visible
-from symbp.render.tex import claim_tex, tex
 from symbp.results import Witness
 
 if TYPE_CHECKING:

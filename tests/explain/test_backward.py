@@ -8,7 +8,7 @@ from symbp.explain.algebra import cost
 from symbp.kernel import Proof
 from symbp.network import Apply, D, Derivative, Entry, tanh
 from symbp.network.expressions import entries, nodes
-from symbp.render.tex import tex
+from symbp.printing.tex import tex
 
 
 def build(name):

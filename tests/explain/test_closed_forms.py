@@ -6,7 +6,7 @@ from symbp.explain import closed, closed_form
 from symbp.explain.algebra import cost
 from symbp.network import Derivative, Entry, Index, Partial, Sum
 from symbp.network.expressions import entries
-from symbp.render.tex import tex
+from symbp.printing.tex import tex
 
 
 def by(net, name):

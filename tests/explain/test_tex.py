@@ -2,10 +2,10 @@ import pytest
 from sympy import Rational, exp, pi, sqrt, tanh
 
 from symbp import networks
-from symbp.explain.notation import default_template, fill, told_apart
 from symbp.network import Cases, Entry, Index, Indicator, Network, Sum
 from symbp.network.expressions import add, multiply
-from symbp.render.tex import claim_tex, tex
+from symbp.printing.templates import default_template, fill, told_apart
+from symbp.printing.tex import claim_tex, tex
 
 i, j, k = (Index(name, 5) for name in "ijk")
 a, b, c = (Entry(name) for name in "abc")

@@ -10,7 +10,7 @@ import symbp
 from symbp import D, Direct, Index, Indicator, Network, Sum, exp, networks, relu, sigmoid, sqrt, verification
 from symbp.expansion import Tally, complete_sizes, expand
 from symbp.expansion.zero import ZeroTest
-from symbp.render.plain import plain
+from symbp.printing.plain import plain
 from symbp.results import Status
 
 

@@ -8,8 +8,8 @@ from symbp.network import Cases, D, Index, Indicator, Network, Sum, exp, relu, t
 from symbp.network.expressions import entries
 from symbp.network.expressions import multiply as mul
 from symbp.networks import NAMES, load
-from symbp.render.matrix import capitalised, matrix_equation, matrix_tex, prefers_rows
-from symbp.render.tex import tex
+from symbp.printing.matrix import capitalised, matrix_equation, matrix_tex, prefers_rows
+from symbp.printing.tex import tex
 
 net = Network("arrays")
 n, m, T = net.sizes("n m T")

@@ -15,7 +15,7 @@ from symbp.network import Cases, Claim, D, Index, Indicator, Network, Size, Sum,
 from symbp.network.expressions import add
 from symbp.network.expressions import multiply as mul
 from symbp.networks import load
-from symbp.render.tex import tex
+from symbp.printing.tex import tex
 from symbp.verdicts import decide
 
 ONE, MINUS = S.One, S.NegativeOne

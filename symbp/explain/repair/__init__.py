@@ -12,8 +12,8 @@ from sympy import Expr
 from symbp.explain.repair.repairer import Repairer
 from symbp.explain.repair.trees import Kind, flattened
 from symbp.network import Claim, Network
-from symbp.render.matrix import axes_of, matrix_tex
-from symbp.render.tex import tex
+from symbp.printing.matrix import axes_of, matrix_tex
+from symbp.printing.tex import tex
 
 __all__ = ["Diagnosis", "Kind", "diagnose"]
 

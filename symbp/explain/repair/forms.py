@@ -10,7 +10,7 @@ from symbp.explain.closed import closed_form
 from symbp.explain.repair.trees import flattened, power, replaced, scaled, weight
 from symbp.network import Apply, Claim, Entry, Index, Indicator, Network, Partial, Range
 from symbp.network.expressions import add, entries, multiply, nodes, rebuild
-from symbp.render.tex import TexPrinter
+from symbp.printing.tex import TexPrinter
 
 
 def short_form(network: Network, claim: Claim, expr: Expr) -> Expr:

@@ -11,7 +11,7 @@ from symbp.explain.repair.editor import SHOULD_BE, Editor
 from symbp.explain.repair.trees import Edit, Site
 from symbp.network import Entry
 from symbp.network.expressions import entries, free_indices, substitute
-from symbp.render.matrix import axes_of, matrix_tex
+from symbp.printing.matrix import axes_of, matrix_tex
 
 
 def _with_index(entry: Entry, position: int, index: Expr) -> Entry:

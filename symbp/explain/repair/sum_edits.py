@@ -7,11 +7,11 @@ from itertools import combinations
 
 from sympy import Expr, Mul, S
 
-from symbp.explain.notation import spare_letter
 from symbp.explain.repair.editor import Editor, index_names
 from symbp.explain.repair.trees import Edit, Site, sites
 from symbp.network import Derivative, Entry, Index, Sum
 from symbp.network.expressions import entries, multiply, nodes, rebuild, substitute
+from symbp.printing.templates import spare_letter
 
 _MOST_OCCURRENCES = 6
 

@@ -99,9 +99,9 @@ class Conventions:
     def _mend_products(self, name: str) -> None:
         """Where it cannot be read otherwise, `f * c` is entry by entry, as in NumPy."""
         written = self.model.scope.definitions[name].body
-        if name in self.model.gaps and (body := rewrite(written, _entrywise_star)) != written:
-            if self._try(name, body):
-                self.remarks.append("* goes entry by entry")
+        body = rewrite(written, _entrywise_star)
+        if name in self.model.gaps and body != written and self._try(name, body):
+            self.remarks.append("* goes entry by entry")
 
     def _total(self, name: str) -> None:
         """A loss that is written entry by entry, under a bare Σ or none, is the sum of its entries."""

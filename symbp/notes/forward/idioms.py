@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from symbp.notes.prose import read_facts
 from symbp.notes.signatures import WEIGHTS
 from symbp.notes.symbols import Usage, head, is_transpose
 from symbp.notes.syntax import Document, tree, unparse
 from symbp.notes.syntax.tree import JUXTAPOSED, Node, Number, Scripted, Statement, Symbol, map_children, walk
-from symbp.notes.terms import bare
+from symbp.notes.terms import bare, rewrite
 
 # For the layers that everyone knows by name, where the notes give no formula.
 _ACTIVATIONS = {
@@ -37,6 +38,7 @@ class Idioms:
         self._change_sides(self._split_concatenation)
         self._change_sides(self._pick_class)
         if self.forward_only:
+            self._change_sides(lambda side: rewrite(side, self._multiply_weights))
             self._name_sigmoid([document, *others])
             self._change(_Versions(self.parts, self.remarks).renew)
 
@@ -71,6 +73,18 @@ class Idioms:
             self.given.append(r"$\sigma$ is the sigmoid")
             self.remarks.append("σ is the sigmoid")
 
+    def _multiply_weights(self, node: Node) -> Node:
+        """`V (r ⊙ h)` is a product, and no call of a function V."""
+        if not isinstance(node, tree.Product):
+            return node
+        operators = list(node.operators)
+        for n, (factor, after) in enumerate(pairwise(node.factors)):
+            letter = head(factor)
+            if letter and letter.name in ("W", "U", "V") and operators[n] in JUXTAPOSED:
+                called = any(isinstance(a, tree.Product) and head(a.factors[0]) == letter for a in self.lefts)
+                operators[n] = "cdot" if isinstance(after, tree.Bracket) and not called else operators[n]
+        return replace(node, operators=tuple(operators))
+
     def _split_concatenation(self, node: Node) -> Node:
         """`W [h, x]` is `W^h h + W^x x`, with a block of W for each part."""
         node = map_children(node, self._split_concatenation)
@@ -94,10 +108,10 @@ class Idioms:
             for mark, part in zip(marks, parts, strict=True)
         )
         self.remarks.append("a matrix before [a, b] has a block for a and one for b")
-        return tree.Bracket(tree.Add(terms, ("+",) * len(terms)), span=node.span)
+        return tree.Bracket(tree.Add(terms, tuple("+" for _ in terms)), span=node.span)
 
     def _pick_class(self, node: Node) -> Node:
-        """`s_y` is `Σ_c y_c s_c`, with the class y as a one-hot vector. So is `log s_y`, to keep it simple."""
+        """`s_y` is `Σ_c y_c s_c`, with the class y as a one-hot vector. Likewise `log s_y`."""
         inner = bare(node.arguments[0]) if isinstance(node, tree.Call) and len(node.arguments) == 1 else node
         picks = node is inner or getattr(node, "name", "") in ("log", "ln")
         if picks and isinstance(inner, Scripted) and (label := self._class_of(inner)):

@@ -74,13 +74,15 @@ class Leftovers:
                 raise self.error(
                     equation, f"this differs from the {name.tex} of line {line}: rename one, {_SKIP}"
                 )
-        elif self.strict or (
-            isinstance(left, tree.Call) and own and own <= self.kept - {*definitions, *names(equation.right)}
-        ):
-            if not self._follows(equation):
-                raise self.error(
-                    equation, f"this equation defines nothing: leave one name on its left, {_SKIP}"
-                )
+        elif (
+            self.strict
+            or (
+                isinstance(left, tree.Call)
+                and own
+                and own <= self.kept - {*definitions, *names(equation.right)}
+            )
+        ) and not self._follows(equation):
+            raise self.error(equation, f"this equation defines nothing: leave one name on its left, {_SKIP}")
 
     def _follows(self, equation: Equation) -> bool:
         return Judge(self.model).attempt(sides_of(equation)).verdict == "proved"
@@ -116,9 +118,10 @@ class Leftovers:
     def _restatements(self) -> Iterator[str]:
         for rival in () if self.strict else self.scope.rivals:
             taken = self.scope.definitions.get(rival.name)
-            if taken and taken.name in self.kept and taken.equation.chain != rival.equation.chain:
-                if taken.equation.origin == NOTES and not self._follows(rival.equation):
-                    yield f"{taken.head.tex} is as on line {taken.equation.sign.span.line}"
+            if taken is None or taken.name not in self.kept or taken.equation.chain == rival.equation.chain:
+                continue
+            if taken.equation.origin == NOTES and not self._follows(rival.equation):
+                yield f"{taken.head.tex} is as on line {taken.equation.sign.span.line}"
 
     def _other_models(self) -> Iterator[str]:
         adopted = {d.equation for d in self.scope.definitions.values()} | set(self.scope.equations)

@@ -44,8 +44,8 @@ _UNSTATED = re.compile(
     r"|\b(?:dropping|ignoring|omitting|absorbing|up to) (?:[a-z]+ ){0,2}(?:constant|factor)"
 )
 _DERIVES = re.compile(
-    r"\b(?:expand|simplif|substitut|rearrang|rewrit|plugg?|multiplying out|factoring|recall|remember)|回顾|回忆|展开|化简|[代带]入"
-    r"|整理[得后]|改写"
+    r"\b(?:expand|simplif|substitut|rearrang|rewrit|plugg?|multiplying out|factoring|recall|remember)"
+    r"|回顾|回忆|展开|化简|[代带]入|整理[得后]|改写"
 )
 _GENERAL = re.compile(
     rf"for (?:all|any|every) {TERM}(?: and |, ?){TERM}|"

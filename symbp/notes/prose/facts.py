@@ -159,6 +159,7 @@ class _Reader:
         clause = self._clause(match.start())
         # "x is the input, w the weights" leaves its second verb out.
         listed = bool(re.search(r"\b(?:is|are|denotes?|be) .*(?:,|and) $", self.text[: match.start()][-150:]))
+        listed = listed or clause.strip().lower() == "with"  # as does "with σ the sigmoid"
         verb = _IS.match(after) or (re.match(" (?=the |an? )", after) if listed else None)
         own, rest = terms, terms
         # In "with input x, and y is the label" the list is really two clauses.

@@ -7,11 +7,11 @@ from pathlib import Path
 from symbp.errors import InputError
 from symbp.explain import BackwardPass, backward_pass
 from symbp.explain.derivation import derive, results_of
-from symbp.explain.notation import told_apart
 from symbp.explain.staging import with_a_loss
 from symbp.explain.steps import Teacher
 from symbp.network import Network
 from symbp.networks import load
+from symbp.printing.templates import told_apart
 from symbp.render.derivation.composer import Composer
 from symbp.render.derivation.notation import has_matrix_form
 from symbp.render.derivation.writers import Markdown, to_markdown, to_tex

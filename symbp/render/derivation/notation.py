@@ -12,9 +12,9 @@ from symbp.explain.staging import stepping_part
 from symbp.explain.wording import cases_of
 from symbp.network import Assumption, Entry, Network, Quantity, Range, Sum
 from symbp.network.expressions import entries, free_indices, over
+from symbp.printing.matrix import axes_of, capitalised, matrix_tex, prefers_rows, whole_tex
+from symbp.printing.tex import TexPrinter
 from symbp.render.derivation.document import Equation
-from symbp.render.matrix import axes_of, capitalised, matrix_tex, prefers_rows, whole_tex
-from symbp.render.tex import TexPrinter
 
 
 def has_matrix_form(network: Network) -> bool:

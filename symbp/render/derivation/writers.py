@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
+from symbp.printing.tex import escape
 from symbp.render.derivation.document import Block, Display, Document, Heading, Items, Math, Paragraph, Words
 from symbp.render.derivation.layout import aligned, rows
-from symbp.render.tex import escape
 
 _PREAMBLE = r"""\usepackage[margin=2.4cm]{geometry}
 \usepackage{amsmath,amssymb}

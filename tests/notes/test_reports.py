@@ -1,6 +1,7 @@
 """What a check says beside its verdicts: repairs, assumptions, slips and the story of the mistakes."""
 
 import pytest
+from notes_kit import judged
 
 from symbp import InputError, check
 
@@ -16,7 +17,7 @@ $$\frac{\partial a}{\partial z} = 1 - a^2$$ %% VERDICT
 """
 
 
-def test_a_built_in_network_fills_the_gaps_and_says_so(judged):
+def test_a_built_in_network_fills_the_gaps_and_says_so():
     report = judged(BOOK)
     assert any(str(item).endswith("from the network watermelon") for item in report.assumptions)
 
@@ -33,7 +34,7 @@ def test_a_shared_letter_or_two_is_no_match():
     assert not report.assumptions
 
 
-def test_the_notes_win_over_the_network(judged):
+def test_the_notes_win_over_the_network():
     judged(r"$$\hat y_j = f(\beta_j + \theta_j)$$" + BOOK.replace("%% refuted", "%% proved"))
 
 
@@ -41,11 +42,11 @@ def test_the_notes_win_over_the_network(judged):
     ("given", "verdict"),
     [((), "undecided"), (r"f(u) = \tanh(u)", "proved"), (["f is the sigmoid"], "refuted")],
 )
-def test_given(judged, given, verdict):
+def test_given(given, verdict):
     judged(UNIT.replace("VERDICT", verdict), given=given)
 
 
-def test_the_advice_names_the_option_that_would_settle_a_step(judged):
+def test_the_advice_names_the_option_that_would_settle_a_step():
     assert "--given" in judged(UNIT.replace("VERDICT", "undecided")).steps[-1].advice
 
 
@@ -60,14 +61,14 @@ def test_a_skipped_formula_is_counted_and_not_judged():
     assert (report.skipped, report.counts["refuted"]) == (1, 0)
 
 
-def test_a_lost_index_is_a_slip(judged):
+def test_a_lost_index_is_a_slip():
     report = judged(r"""
-$$z = \sum_i w_{ji} x_i$$
+$$z = \sum_i w_{ji} x_i$$ %% slip
 $$\frac{\partial z_j}{\partial x_i} = w_{ji}$$ %% proved""")
     assert [(slip.place.line, slip.repair) for slip in report.slips] == [(1, "z_{j}")]
 
 
-def test_a_shape_error_gives_both_shapes_and_a_repair_that_is_proved(judged):
+def test_a_shape_error_gives_both_shapes_and_a_repair_that_is_proved():
     notes = r"""
 Vectors are columns, $W \in \mathbb{R}^{m \times n}$, $z = W x$ and $L = \|z\|^2$.
 $$\nabla_x L = RIGHT$$ %% """
@@ -76,7 +77,7 @@ $$\nabla_x L = RIGHT$$ %% """
     judged(notes.replace("RIGHT", step.suggestion) + "proved")
 
 
-def test_an_error_that_cancels_and_one_that_follows(judged):
+def test_an_error_that_cancels_and_one_that_follows():
     report = judged(r"""
 $$z = 3 w, \quad E = z^2$$
 $$\frac{\partial E}{\partial z} = -2 z = 2 z$$ %% refuted refuted

@@ -12,9 +12,9 @@ from sympy.core.function import Application
 
 from symbp.network import Apply, Binder, Cases, Derivative, Each, Entry, Index, Indicator, Network, Range, Sum
 from symbp.network.expressions import add, entries, free_indices, multiply, over, substitute
-from symbp.render.matrix import terms
-from symbp.render.matrix.names import entry_axes, whole_tex
-from symbp.render.matrix.shapes import (
+from symbp.printing.matrix import terms
+from symbp.printing.matrix.names import entry_axes, whole_tex
+from symbp.printing.matrix.shapes import (
     SCALAR,
     NoMatrixForm,
     Shape,
@@ -24,9 +24,9 @@ from symbp.render.matrix.shapes import (
     is_inverse,
     uses,
 )
-from symbp.render.matrix.sums import raised_sum, with_means
-from symbp.render.matrix.terms import IDENTITY, ONES, Level, Term
-from symbp.render.tex import TexPrinter, bracket
+from symbp.printing.matrix.sums import raised_sum, with_means
+from symbp.printing.matrix.terms import IDENTITY, ONES, Level, Term
+from symbp.printing.tex import TexPrinter, bracket
 
 _RELATIONS = {"!=": r"\neq", "<=": r"\leq", ">=": r"\geq"}
 _MOST_FORMS = 5000

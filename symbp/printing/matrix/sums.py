@@ -9,13 +9,13 @@ from sympy import Add, Expr, S
 
 from symbp.network import Entry, Range, Sum
 from symbp.network.expressions import add, multiply, over
-from symbp.render.matrix import terms
-from symbp.render.matrix.names import whole_tex
-from symbp.render.matrix.shapes import SCALAR, NoMatrixForm, Shape, inverted, is_inverse, squared, uses
-from symbp.render.matrix.terms import ONES, Level, Term
+from symbp.printing.matrix import terms
+from symbp.printing.matrix.names import whole_tex
+from symbp.printing.matrix.shapes import SCALAR, NoMatrixForm, Shape, inverted, is_inverse, squared, uses
+from symbp.printing.matrix.terms import ONES, Level, Term
 
 if TYPE_CHECKING:
-    from symbp.render.matrix.raising import Raiser
+    from symbp.printing.matrix.raising import Raiser
 
 
 class Mean(Sum):

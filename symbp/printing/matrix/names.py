@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from sympy import Expr
 
-from symbp.explain.notation import symbols_in_use, template
 from symbp.network import Each, Entry, Index, Network, Range
 from symbp.network.expressions import over
-from symbp.render.tex import TexPrinter
+from symbp.printing.templates import symbols_in_use, template
+from symbp.printing.tex import TexPrinter
 
 # The letter that names a quantity, after any accents, fonts, Δ or the d of a gradient.
 _LETTER = re.compile(

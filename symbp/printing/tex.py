@@ -12,7 +12,6 @@ from typing import Any
 from sympy import Add, Basic, Expr, Mul, Pow, Rational, S, Symbol, cos, exp, sin, tanh
 from sympy.printing.latex import LatexPrinter
 
-from symbp.explain.notation import default_template, escape, fill, plain_indices, symbols_in_use, template
 from symbp.network import (
     Apply,
     Binder,
@@ -28,6 +27,7 @@ from symbp.network import (
     Sum,
 )
 from symbp.network.expressions import free_indices
+from symbp.printing.templates import default_template, escape, fill, plain_indices, symbols_in_use, template
 
 __all__ = ["TexPrinter", "bracket", "claim_tex", "escape", "join_signed", "template", "tex"]
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
-from symbp.render.tex import bracket, join_signed
+from symbp.printing.tex import bracket, join_signed
 
 
 class Level(IntEnum):

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from sympy import Expr
 
-from symbp.explain.notation import plain_indices
 from symbp.network import Derivative, Entry, Index, Network, Range
 from symbp.network.expressions import entries
-from symbp.render.matrix.names import capitalised, entry_axes, whole_tex
-from symbp.render.matrix.raising import Raiser
-from symbp.render.matrix.shapes import NoMatrixForm
+from symbp.printing.matrix.names import capitalised, entry_axes, whole_tex
+from symbp.printing.matrix.raising import Raiser
+from symbp.printing.matrix.shapes import NoMatrixForm
+from symbp.printing.templates import plain_indices
 
 __all__ = ["axes_of", "capitalised", "matrix_equation", "matrix_tex", "prefers_rows", "whole_tex"]
 
