@@ -152,6 +152,22 @@ def test_directives_in_latex():
     assert document.givens[0].document.sentences[0].text == f"{PLACEHOLDER} is the sigmoid"
 
 
+@pytest.mark.parametrize(
+    ("title", "sections"),
+    [
+        ("A row times a matrix", [1, 2]),
+        ("行向量乘以矩阵", [1, 2]),
+        ("Case 1:", [0, 0]),
+        ("Last layer", [0, 0]),
+    ],
+)
+def test_an_item_with_a_title_starts_a_section(title, sections):
+    item = rf"\item \textbf{{{title}}} $a = b$ "
+    document = read_text(rf"\begin{{enumerate}} {item * 2} \end{{enumerate}}", "a.tex")
+    assert [formula.section for formula in document.formulas] == sections
+    assert not document.headings
+
+
 def test_a_given_is_a_formula_or_words():
     assert found(read_given(r"b_h = f(\alpha_h)")) == [r"b_h = f(\alpha_h)"]
     assert read_given("y is one-hot").sentences[0].text == "y is one-hot"

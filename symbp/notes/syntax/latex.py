@@ -42,6 +42,7 @@ _STRUCTURE = {
     "\\numberwithin",
     "\\ensuremath",
 }
+_TITLE_WORD = re.compile(r"(?<![\\a-zA-Z])[a-zA-Z]{2,}|[\u4e00-\u9fff]{2}")
 _END_OF_HEADING = "end of heading"
 
 # Gives the source that an \input names, or nothing if it has been read. Raises UnreadableError.
@@ -127,8 +128,10 @@ class _Scanner:
             self.in_heading &= text != _END_OF_HEADING
             self.builder.text("\n", token.span)
             self.builder.paragraph()
-        elif text in ("\\item", "\\\\"):
-            if text == "\\item" or self.tables:
+        elif text == "\\item":
+            self._item()
+        elif text == "\\\\":
+            if self.tables:
                 self.builder.item()
         elif text == "\\ensuremath":
             self._math(self.builder.macros.expand(stream.argument()), False)
@@ -167,6 +170,16 @@ class _Scanner:
         self.stream.option()
         self.builder.heading(_HEADINGS[token.text])
         self.stream.push([*self.stream.argument(), Token(_END_OF_HEADING, token.span)])
+
+    def _item(self) -> None:
+        """An item that opens with a title in bold starts a section; a word or two only label a case."""
+        opening = [self.stream.pop(), *self.stream.braced()] if self.stream.peek() == "\\textbf" else []
+        self.stream.push(opening)
+        if len(_TITLE_WORD.findall(spelling(opening[1:]))) < 3 or self.in_heading:
+            self.builder.item()
+        else:
+            # The title stays prose: as a heading, its conditions would outlast the list.
+            self.builder.heading(0)
 
     def _environment(self, token: Token) -> None:
         named = self.stream.braced()
