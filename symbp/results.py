@@ -9,6 +9,8 @@ from enum import IntEnum
 from typing import Any, Literal
 
 Verdict = Literal["definition", "proved", "refuted", "undecided", "unread"]
+# Which text of a document: a notebook's cell by number, a file that it inputs by path, or None for its own.
+Part = int | str | None
 
 
 class Status(IntEnum):
@@ -22,17 +24,26 @@ class Status(IntEnum):
 
 @dataclass(frozen=True)
 class Place:
-    """A stretch of a file, or of a notebook's `cell`. All count from 1, and `end_column` is just past it."""
+    """A stretch of one part of a document. All count from 1, and `end_column` is just past it."""
 
     line: int
     column: int
     end_line: int
     end_column: int
-    cell: int | None = None
+    part: Part = None
 
     @property
-    def order(self) -> tuple[int, int, int]:
-        return self.cell or 0, self.line, self.column
+    def cell(self) -> int | None:
+        return self.part if isinstance(self.part, int) else None
+
+    @property
+    def path(self) -> str | None:
+        """The file, if it is one that the document inputs."""
+        return self.part if isinstance(self.part, str) else None
+
+    @property
+    def order(self) -> tuple[str, int, int, int]:
+        return self.path or "", self.cell or 0, self.line, self.column
 
 
 @dataclass(frozen=True)
@@ -121,7 +132,7 @@ class Step:
 class FileReport:
     """All that was found in one file. With an `error`, the file could not be checked at all.
 
-    `sources` holds the text of each notebook cell by its number, and that of any other file under None.
+    `sources` holds the text of each part that has a formula.
     """
 
     path: str
@@ -131,15 +142,15 @@ class FileReport:
     remarks: tuple[Remark, ...] = ()
     skipped: int = 0
     error: str | None = None
-    sources: Mapping[int | None, str] = field(default_factory=dict, repr=False)
+    sources: Mapping[Part, str] = field(default_factory=dict, repr=False)
 
     @property
     def counts(self) -> Counter[Verdict]:
         return Counter(step.verdict for step in self.steps)
 
     @property
-    def lines(self) -> dict[int | None, list[str]]:
-        return {cell: text.split("\n") for cell, text in self.sources.items()}
+    def lines(self) -> dict[Part, list[str]]:
+        return {part: text.split("\n") for part, text in self.sources.items()}
 
     @property
     def status(self) -> Status:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from itertools import groupby
@@ -68,6 +68,7 @@ class _Section:
     def __init__(self, report: FileReport, anchor: str | None) -> None:
         self.report, self.anchor = report, anchor
         self.lines = report.lines
+        self.numbers = {id(step): n for n, step in enumerate(report.steps)}
         self.mistakes = story.mistakes(report)
         self.comments = {id(step): comment for m in self.mistakes for step, comment in _comments(report, m)}
 
@@ -85,7 +86,7 @@ class _Section:
         return _tag("section", "", head, _count([report]), overview, *remarks, *self.blocks())
 
     def target(self, step: Step) -> str:
-        return f"{self.anchor}-{'-'.join(map(str, step.place.order))}" if self.anchor else ""
+        return f"{self.anchor}-{self.numbers[id(step)]}" if self.anchor else ""
 
     def overview(self, mistake: Mistake) -> str:
         step = mistake.step
@@ -97,14 +98,17 @@ class _Section:
 
     def blocks(self) -> Iterator[str]:
         """Chains and slips, in the order of the file."""
-        blocks = defaultdict(list)
+        waiting: dict[str | None, deque[Slip]] = defaultdict(deque)
+        for slip in self.report.slips:
+            waiting[slip.place.path].append(slip)
         for _, chain in groupby(self.report.steps, lambda step: step.chain):
             steps = list(chain)
+            slips = waiting[steps[0].place.path]
+            while slips and slips[0].place.order < steps[0].place.order:
+                yield _tag("div", "chain", self.slip(slips.popleft()))
             rows = (self.row(step, before) for before, step in zip([None, *steps], steps, strict=False))
-            blocks[steps[0].place.order].append(_tag("div", "chain", *rows))
-        for slip in self.report.slips:
-            blocks[slip.place.order].append(_tag("div", "chain", self.slip(slip)))
-        return (block for order in sorted(blocks) for block in blocks[order])
+            yield _tag("div", "chain", *rows)
+        yield from (_tag("div", "chain", self.slip(slip)) for slips in waiting.values() for slip in slips)
 
     def row(self, step: Step, before: Step | None) -> str:
         """A step. Where it continues a chain, its left side is the row above."""
@@ -119,7 +123,7 @@ class _Section:
 
     def slip(self, slip: Slip) -> str:
         place = slip.place
-        line = "".join(self.lines.get(place.cell, [])[place.line - 1 : place.line])
+        line = "".join(self.lines.get(place.part, [])[place.line - 1 : place.line])
         start, end = place.column - 1, place.end_column - 1 if place.end_line == place.line else len(line)
         before, after = text(line[max(0, start - _CONTEXT) : start]), text(line[end : end + _CONTEXT])
         typed = f"<code>{before}<mark>{text(line[start:end])}</mark>{after}</code>"
@@ -143,7 +147,9 @@ def _row(classes: str, verdict: str, where: str, formula: str, comment: str, tar
 def _comments(report: FileReport, mistake: Mistake, cause: Step | None = None) -> Iterator[tuple[Step, str]]:
     """What stands beside each step of one mistake's story."""
     step = mistake.step
-    reason = step.reason if cause is None else f"this only repeats the error of {story.name(cause)}"
+    reason = (
+        step.reason if cause is None else f"this only repeats the error of {story.name_from(cause, step)}"
+    )
     parts = [_sentence(reason, "reason")]
     if step.suggestion:
         repair = _tag("span", "lead", "Should be"), mathml(step.suggestion, large=True)

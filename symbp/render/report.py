@@ -93,10 +93,7 @@ class _Writer:
 
     def consequence(self, mistake: Mistake, cause: Mistake) -> Iterator[str]:
         step = mistake.step
-        subject = story.label(step) or "this step"
-        yield self.heading(
-            step.place, "note", f"{subject} only repeats the error of {story.name(cause.step)}"
-        )
+        yield self.heading(step.place, "note", story.repeats(step, cause.step))
         yield from self.repair(mistake)
         for footing in story.footing(a for a in step.rests_on if a not in cause.step.rests_on):
             yield from self.aside("assuming", footing)
@@ -131,7 +128,9 @@ class _Writer:
             yield self.lead("read as") + self.show(slip.repair, _GREEN)
 
     def heading(self, place: Place | None, severity: str, message: str) -> str:
-        where = self.report.path + (f":{story.position(place)}" if place else "")
+        where = self.report.path
+        if place:
+            where = story.position(place) if place.path else f"{where}:{story.position(place)}"
         text = self.show(story.plain(message), "" if severity == "note" else _BOLD)
         return f"{self.show(where + ':', _BOLD)} {self.show(severity + ':', _COLOURS[severity])} {text}"
 
@@ -153,18 +152,18 @@ class _Writer:
         if line:
             yield indent + line
 
-    def excerpt(self, sign: Place, part: Place | None, style: str) -> Iterator[str]:
+    def excerpt(self, sign: Place, marked: Place | None, style: str) -> Iterator[str]:
         """The line of the sign, and the first line of the marked part where that is another."""
-        lines = self.lines.get(sign.cell, [])
-        if part is not None and part.cell != sign.cell:
-            part = None
-        for number in sorted({sign.line, (part or sign).line}):
+        lines = self.lines.get(sign.part, [])
+        if marked is not None and marked.part != sign.part:
+            marked = None
+        for number in sorted({sign.line, (marked or sign).line}):
             if number > len(lines):
                 continue
             line, underline = lines[number - 1], range(0)
-            if part is not None and part.line == number:
-                end = part.end_column - 1 if part.end_line == number else len(line.rstrip())
-                underline = range(part.column - 1, max(end, part.column))
+            if marked is not None and marked.line == number:
+                end = marked.end_column - 1 if marked.end_line == number else len(line.rstrip())
+                underline = range(marked.column - 1, max(end, marked.column))
             caret = sign.column - 1 if sign.line == number else None
             view = window(line, caret, underline, self.terminal.columns - self.margin - 3, self.show)
             yield f"{self.show(f'{number:>{self.margin}} |', _BLUE)} {view.text}"

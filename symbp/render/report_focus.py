@@ -30,7 +30,7 @@ def fault(step: Step) -> Place:
     elif start == end:
         return side.place
     first, last = (side.place.column + n for n in (found[start].start(), found[end - 1].end()))
-    return Place(side.place.line, first, side.place.line, last, side.place.cell)
+    return Place(side.place.line, first, side.place.line, last, side.place.part)
 
 
 def _shared(a: Sequence[str], b: Sequence[str]) -> int:

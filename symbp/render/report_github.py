@@ -25,7 +25,7 @@ def _annotations(report: FileReport) -> Iterator[str]:
             "error", path, step.place, "refuted", [story.headline(step), *_details(mistake, report)]
         )
         for later in mistake.consequences:
-            message = [f"this step only repeats the error of {story.name(step)}", *_details(later, report)]
+            message = [story.repeats(later.step, step), *_details(later, report)]
             yield _command("error", path, later.step.place, "refuted", message)
     for slip in report.slips:
         yield _command(
@@ -55,7 +55,7 @@ def _details(mistake: Mistake, report: FileReport) -> Iterator[str]:
 
 
 def _command(level: str, path: str, place: Place | None, title: str, lines: list[str]) -> str:
-    properties: dict[str, object] = {"file": path}
+    properties: dict[str, object] = {"file": (place and place.path) or path}
     if place is not None and place.cell is None:
         properties |= {"line": place.line, "col": place.column}
     elif place is not None:  # lines within a cell are not lines of the notebook's file

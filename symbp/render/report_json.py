@@ -32,8 +32,8 @@ def file_json(report: FileReport) -> dict[str, Any]:
     }
 
 
-def _at(place: Place | None) -> dict[str, int | None]:
-    return {key: getattr(place, key, None) for key in ("line", "column", "cell")}
+def _at(place: Place | None) -> dict[str, int | str | None]:
+    return {key: getattr(place, key, None) for key in ("line", "column", "cell", "path")}
 
 
 def _step(step: Step) -> dict[str, Any]:

@@ -32,7 +32,7 @@ class Mistake:
             False: ", but the end result is still wrong",
             None: "",
         }
-        return f"{later_name(self.undone_by, self.step)} undoes this error{ending[self.step.end_right]}"
+        return f"{name_from(self.undone_by, self.step)} undoes this error{ending[self.step.end_right]}"
 
 
 def mistakes(report: FileReport) -> list[Mistake]:
@@ -64,11 +64,15 @@ def unsettled(report: FileReport) -> list[list[Step]]:
 
 
 def position(place: Place) -> str:
-    return f"{'' if place.cell is None else f'cell {place.cell}:'}{place.line}:{place.column}"
+    return f"{_part(place, ':')}{place.line}:{place.column}"
 
 
 def line_name(place: Place) -> str:
-    return f"{'' if place.cell is None else f'cell {place.cell}, '}line {place.line}"
+    return f"{_part(place, ', ')}line {place.line}"
+
+
+def _part(place: Place, separator: str) -> str:
+    return "" if place.part is None else (place.path or f"cell {place.cell}") + separator
 
 
 def label(step: Step) -> str:
@@ -80,11 +84,17 @@ def name(step: Step) -> str:
     return f"({step.tag})" if step.tag else line_name(step.place)
 
 
-def later_name(step: Step, earlier: Step) -> str:
-    """`step`, as seen from an earlier step of its chain."""
-    if (step.place.cell, step.place.line) != (earlier.place.cell, earlier.place.line):
-        return name(step) if step.tag != earlier.tag else line_name(step.place)
-    if step.row and step.row != earlier.row:
+def repeats(step: Step, cause: Step) -> str:
+    return f"{label(step) or 'this step'} only repeats the error of {name_from(cause, step)}"
+
+
+def name_from(step: Step, other: Step) -> str:
+    """`step`, as seen from another, which may share its number or its line."""
+    if (step.place.part, step.place.line) != (other.place.part, other.place.line):
+        return name(step) if step.tag != other.tag else line_name(step.place)
+    if step.tag and step.tag != other.tag:
+        return name(step)
+    if step.row and step.row != other.row and step.chain == other.chain:
         return f"row {step.row}"
     return f"the step at column {step.place.column}"
 
@@ -143,7 +153,7 @@ def setting_of(step: Step, report: FileReport, most: int | None = VALUES_SHOWN) 
     """The counterexample in the author's names, as messages. Past `most` values it ends in dots."""
     witness = step.counterexample
     assert witness is not None
-    typed = re.sub("[{} ]", "", report.sources.get(step.place.cell, ""))
+    typed = re.sub("[{} ]", "", report.sources.get(step.place.part, ""))
     letters = set(
         re.sub(
             r"\\(mathrm|operatorname|text)\{\w\w+\}|\\[A-Za-z]+",

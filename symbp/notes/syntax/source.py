@@ -10,11 +10,14 @@ from functools import cached_property
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """The text of one file or one notebook cell (counted from 1), with "\\n" for every line end."""
+    """The text of one file or one notebook cell, with "\\n" for every line end.
+
+    `cell` tells it from the document's other sources: a cell's number from 1, or the path of an input file.
+    """
 
     path: str
     text: str = field(repr=False)
-    cell: int | None = None
+    cell: int | str | None = None
 
     @cached_property
     def line_starts(self) -> list[int]:
@@ -39,7 +42,7 @@ class Span:
         return self.source.path
 
     @property
-    def cell(self) -> int | None:
+    def cell(self) -> int | str | None:
         return self.source.cell
 
     @property
