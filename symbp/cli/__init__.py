@@ -10,6 +10,7 @@ import argparse
 import atexit
 import gc
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -81,8 +82,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except UnprovedError as error:
         complain(str(error))
         return Status.UNSETTLED
-    except (SymbpError, OSError) as error:
+    except SymbpError as error:
         complain(str(error))
+        return Status.ERROR
+    except OSError as error:
+        complain(re.sub(r"^\[\w+ \d+\] ", "", str(error)))
         return Status.ERROR
     except Exception:
         # Python's own status for a crash is 1, which here would mean "refuted".

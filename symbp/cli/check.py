@@ -7,7 +7,8 @@ import os
 import shutil
 import signal
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -62,7 +63,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from symbp.notes.syntax import find_notes
 
-    paths = list(dict.fromkeys(find_notes(args.files)))
+    if "" in args.files:
+        raise InputError("the name of a file is empty")
+    paths = find_notes(args.files)
     check_destination(args.output_file, [*paths, *filter(None, [args.network])])
     if args.network or args.given:
         from symbp.notes.checking import check
@@ -71,11 +74,13 @@ def run(args: argparse.Namespace) -> int:
     form = args.format or _FORMAT_OF_SUFFIX.get(Path(args.output_file or "").suffix.lower(), "text")
     pending = _each(partial(_check, network=args.network, given=tuple(args.given)), paths)
     if form == "text" and args.output_file in (None, "-"):
-        reports = _print_as_they_come(pending)
+        with closing(pending):
+            reports = _print_as_they_come(pending)
     else:
         reports = list(pending)
         emit(_renderer(form)(reports), args.output_file)
-    if args.fail_on == "refuted":
+    # A mistyped path must not pass for notes with nothing refuted.
+    if args.fail_on == "refuted" and all(path == STDIN or os.path.lexists(path) for path in paths):
         return Status.REFUTED if any(report.counts["refuted"] for report in reports) else Status.PROVED
     return exit_status(reports)
 
@@ -84,17 +89,18 @@ def _check(path: str, network: str | None, given: tuple[str, ...]) -> FileReport
     """One file's report. Whatever goes wrong with it, the other files are still checked."""
     from symbp.notes.checking import check
 
+    name = "<stdin>" if path == STDIN else path
     try:
-        if path == STDIN:
-            return check(STDIN, network, given)
-        return replace(check(Path(path), network, given), path=path)
+        return replace(check(STDIN if path == STDIN else Path(path), network, given), path=name)
     except SymbpError as error:
-        return FileReport(path, error=str(error).removeprefix(f"{Path(path)}: "))
+        return FileReport(name, error=str(error).removeprefix(f"{Path(name)}: "))
+    except MemoryError:
+        return FileReport(name, error="there is not enough memory to check it")
     except Exception as error:
-        return FileReport(path, error=f"a fault in symbp, not in this file: {error!r}")
+        return FileReport(name, error=f"a fault in symbp, not in this file: {error!r}")
 
 
-def _each(check: Callable[[str], FileReport], paths: Sequence[str]) -> Iterator[FileReport]:
+def _each(check: Callable[[str], FileReport], paths: Sequence[str]) -> Generator[FileReport, None, None]:
     """The reports in the order of `paths`. Errors go to standard error as they come, whatever the format."""
     workers = _workers(paths)
     for report in _in_parallel(check, paths, workers) if workers > 1 else map(check, paths):
@@ -115,15 +121,21 @@ def _in_parallel(
     check: Callable[[str], FileReport], paths: Sequence[str], workers: int
 ) -> Iterator[FileReport]:
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+    from multiprocessing import active_children
 
     import symbp.notes.checking  # noqa: F401 (loaded once, for all the workers that are forked)
 
+    others = set(active_children())
     # Ctrl-C ends a worker at once and in silence.
     with ProcessPoolExecutor(
         workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_DFL)
     ) as pool:
         try:
-            yield from pool.map(check, paths)
+            yield from (future.result() for future in [pool.submit(check, path) for path in paths])
+        except GeneratorExit:  # the reader has gone, so the remaining files are not waited for
+            for worker in set(active_children()) - others:
+                worker.terminate()
+            raise
         except BrokenExecutor:
             raise InputError("a worker process was ended from outside, perhaps for lack of memory") from None
 

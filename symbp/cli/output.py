@@ -9,6 +9,7 @@ import os
 import sys
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from symbp.errors import InputError
@@ -34,6 +35,9 @@ def _spell_out(error: UnicodeError) -> tuple[str, int]:
 
 
 def prepare_console() -> None:
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed by the caller, who wants only the exit status
+            setattr(sys, name, io.StringIO())
     codecs.register_error("symbp.spell", _spell_out)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -54,14 +58,24 @@ def check_destination(path: str | None, inputs: Iterable[str | os.PathLike[str]]
     """Refuse a destination that is an input or cannot be a file. Call it first, so that no work is lost."""
     if path is None or path == "-":
         return
-    if os.path.isdir(path or "."):
+    if os.path.isdir(path or ".") or path.endswith(("/", os.sep)):
         raise InputError(f"cannot write {path!r}: it is a folder")
     if path.lower().endswith(".pdf"):
         raise InputError(f"will not write text into {path}; for a PDF, write a .tex file and compile it")
     if not os.path.isdir(Path(path).parent):
         raise InputError(f"cannot write {path}: there is no folder {Path(path).parent}")
-    if os.path.exists(path) and any(os.path.exists(i) and os.path.samefile(i, path) for i in inputs):
+    if os.path.isfile(path) and any(_reads(os.fspath(source), path) for source in inputs):
         raise InputError(f"will not overwrite {path}, which is an input; give -o another name")
+
+
+def _reads(source: str, path: str) -> bool:
+    """Whether reading `source` reads the file `path`: itself, as standard input, or by `\\input`."""
+    from symbp.notes.syntax.files import included_files
+
+    with suppress(OSError):
+        if os.path.samestat(os.fstat(0) if source == "-" else os.stat(source), os.stat(path)):
+            return True
+    return path.lower().endswith(".tex") and os.path.realpath(path) in included_files(source)
 
 
 def emit(text: str, path: str | None = None, *, document: bool = True) -> None:

@@ -7,11 +7,13 @@ import re
 import shlex
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
 from symbp.cli import check, main
+from symbp.results import FileReport
 
 FORWARD = r"$$z = \sum_{i=1}^{n} w_i x_i + b$$ $$E = \frac{1}{2} (z - y)^2$$" + "\n\n"
 RIGHT = FORWARD + r"$$\frac{\partial E}{\partial w_i} = (z - y) x_i$$" + "\n"
@@ -126,3 +128,69 @@ def test_a_console_that_is_not_utf8():
     )
     source, marks = done.stdout.decode("ascii").splitlines()[1:3]
     assert (done.returncode, source[marks.index("^")]) == (1, "=")
+
+
+@pytest.fixture
+def paper():
+    Path("paper").mkdir()
+    Path("paper/main.tex").write_text(FORWARD + r"\input{back}")
+    Path("paper/back.tex").write_text("\n" * 6 + r"$\frac{\partial E}{\partial w_i} = (y - z) x_i$")
+    return str(Path("paper/back.tex"))
+
+
+def test_a_step_in_an_input_file_is_reported_there(capsys, paper):
+    main(["check", "paper/main.tex"])
+    heading, source, *_ = capsys.readouterr().out.splitlines()
+    assert heading.startswith(f"{paper}:7:34: error") and "(y - z) x_i" in source
+    main(["check", "paper/main.tex", "--format", "github"])
+    assert f"file={paper},line=7," in capsys.readouterr().out
+    main(["check", "paper/main.tex", "--format", "json"])
+    step = json.loads(capsys.readouterr().out)["files"][0]["steps"][-1]
+    assert (step["path"], step["line"], step["cell"]) == (paper, 7, None)
+
+
+def test_no_file_is_checked_twice(capsys, paper):
+    main(["check", "--format", "json", "paper", "right.md", "./right.md"])
+    assert paths_of(capsys) == [str(Path("paper/main.tex")), "right.md"]
+
+
+def test_an_input_is_not_overwritten_however_it_is_reached(paper):
+    before = Path(paper).read_text()
+    assert main(["check", "paper/main.tex", "-o", paper]) == 2
+    with open(paper) as stdin:
+        done = subprocess.run(
+            [sys.executable, "-m", "symbp", "check", "-", "-o", paper], stdin=stdin, timeout=60
+        )
+    assert (done.returncode, Path(paper).read_text()) == (2, before)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_in_a_folder_is_passed_over(capsys):
+    os.mkfifo("pipe.md")
+    main(["check", "--format", "json", "."])
+    assert len(paths_of(capsys)) == 4
+
+
+def test_a_mistyped_path_fails_even_where_only_refutations_do():
+    assert main(["check", "--fail-on", "refuted", "right.md", "absent"]) == 2
+
+
+def test_closed_streams(capsys, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", None)
+    assert main(["check", "-"]) == 2
+    assert capsys.readouterr().err == "symbp: <stdin>: standard input is closed\n"
+    monkeypatch.setattr(sys, "stdout", None)
+    assert main(["check", "wrong.md"]) == 1
+
+
+def _slowly(path):
+    time.sleep(float(path))
+    return FileReport(path)
+
+
+def test_workers_stop_when_the_reader_has_gone():
+    reports = check._in_parallel(_slowly, ["0", "60", "60", "60"], 2)
+    next(reports)
+    start = time.monotonic()
+    reports.close()
+    assert time.monotonic() - start < 30

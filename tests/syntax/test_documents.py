@@ -186,6 +186,18 @@ def test_a_short_utf8_file_is_not_taken_for_another_encoding(tmp_path, text):
     assert read_file(path).formulas[0].span.source.text == text
 
 
+def test_gbk_that_is_mostly_formulas(tmp_path):
+    text = "So the gradient is $a_i = b_i + c$.\n\n" * 20 + "当 $i = j$ 时"
+    (path := tmp_path / "notes.md").write_bytes(text.encode("gbk"))
+    assert read_file(path).formulas[0].span.source.text == text
+
+
+@pytest.mark.parametrize("stray", [b"caf\xe9 ", b"it\x92s \x96 "])
+def test_a_stray_byte_spoils_only_itself(tmp_path, stray):
+    (path := tmp_path / "notes.md").write_bytes(stray + NOTES.encode())
+    assert read_file(path).formulas[0].span.source.text.endswith(NOTES)
+
+
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
@@ -248,3 +260,14 @@ def test_past_a_limit_only_that_formula_is_lost(formula):
 def test_a_text_past_the_limit_is_refused():
     with pytest.raises(LimitError, match="limit"):
         read_text("x" * (limits.TEXT_CHARACTERS + 1))
+
+
+def test_as_many_inputs_as_the_limit_says(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "INPUT_FILES", 2)
+    for name in "abc":
+        (tmp_path / f"{name}.tex").write_text("$a = b$")
+    (main := tmp_path / "main.tex").write_text(r"\input{a} \input{b}")
+    assert len(read_file(main).formulas) == 2
+    main.write_text(r"\input{a} \input{b} \input{c}")
+    with pytest.raises(LimitError, match="`c` on line 1"):
+        read_file(main)

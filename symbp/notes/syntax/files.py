@@ -25,26 +25,21 @@ from symbp.notes.syntax.tree import Statement
 SUFFIXES = (".md", ".markdown", ".mdx", ".qmd", ".rmd", ".txt", ".tex", ".ipynb")
 
 # chardet tells these apart; charset-normalizer takes short UTF-8 with "·" or "∂" in it for GBK.
-_ENCODINGS = [
-    "ascii",
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "gb18030",
-    "cp1252",
-]
+# With cp1252 among them, GBK that is mostly formulas would be taken for it, and its conditions lost.
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030"]
 _SKIPPED_FOLDERS = {"node_modules", "site-packages", "__pycache__", "venv"}
 _INVISIBLE = re.compile("[\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufeff\u00ad\ud800-\udfff]")
 _ODD_SPACES = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000\x0b\x0c\x1a]")
 _IS_LATEX = re.compile(r"^[ \t]*\\(?:documentclass|begin\{document\}|(?:sub)*section\*?\{)", re.MULTILINE)
+_MAY_INPUT = re.compile(r"\\(?:input|include|subfile)\b")
 _IN_WORDS = re.compile(r"\$|\\[(\[]|^[^=]*(?:\s(?:is|are|be|use|uses)\s|[\u4e00-\u9fff])|^[^=\\<>]*$")
 
 
 def find_notes(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
-    """The paths, with each folder replaced by the notes under it. A folder with none stays, to be refused."""
+    """The paths, with each folder replaced by the notes under it. A folder with none stays, to be refused.
+
+    No file comes twice, and one that another inputs is left to that document, which has its definitions.
+    """
     found: list[str] = []
     for path in (os.fspath(given) for given in paths):
         notes = []
@@ -55,14 +50,36 @@ def find_notes(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
                 for name in sorted(names)
                 if name.lower().endswith(SUFFIXES) and not name.startswith((".", "~$"))
             ]
-        found += notes or [path]
-    return list(dict.fromkeys(found))
+        found += [note for note in notes if os.path.isfile(note)] or [path]  # a pipe would never end
+    named: dict[str, str] = {}
+    for path in found:
+        named.setdefault(os.path.realpath(path), path)
+    for real, path in list(named.items()) if len(named) > 1 else ():
+        for included in included_files(path) if real in named else ():
+            named.pop(included, None)
+    return list(named.values())
+
+
+def included_files(path: str) -> set[str]:
+    """The real paths of the files that a .tex document inputs; none if it cannot be read."""
+    if not (path.lower().endswith(".tex") and os.path.isfile(path)):
+        return set()
+    try:
+        text = _load(path)
+        inputs = _Inputs(path, Path(path).parent, len(text))
+        if _MAY_INPUT.search(text):
+            scan_latex(_source(text, path), Builder(path, _given, Macros()), inputs.include)
+    except InputError:
+        return set()
+    return inputs.seen - {os.path.realpath(path)}
 
 
 def read_file(path: str | os.PathLike[str]) -> Document:
     """The notes in a file; "-" is standard input. Raises `InputError` with the path and the cause."""
     name = os.fspath(path)
     if name == "-":
+        if sys.stdin is None:
+            raise InputError("<stdin>: standard input is closed")
         return _read(_decode(sys.stdin.buffer.read(limits.FILE_BYTES + 1), "<stdin>"), "<stdin>", Path.cwd())
     return _read(_load(name), name, Path(name).parent)
 
@@ -116,7 +133,9 @@ def _decode(data: bytes, name: str) -> str:
         raise InputError(f"{name}: this is a PDF; give the Markdown or LaTeX that it was made from")
     if data.startswith(b"PK\x03\x04"):
         raise InputError(f"{name}: this is a zip archive or a Word file; save the notes as Markdown or LaTeX")
-    encoding = chardet.detect(data, max_bytes=limits.FILE_BYTES, include_encodings=_ENCODINGS)["encoding"]
+    encoding = chardet.detect(
+        data, max_bytes=limits.FILE_BYTES, include_encodings=_ENCODINGS, no_match_encoding="utf-8"
+    )["encoding"]
     if encoding is None or re.search("[\x00-\x06]", text := data.decode(encoding, "replace")):
         raise InputError(f"{name}: this is a binary file, not text")
     if not text.strip("\ufeff \t\r\n"):
@@ -124,7 +143,7 @@ def _decode(data: bytes, name: str) -> str:
     return text
 
 
-def _source(text: str, path: str, cell: int | None = None) -> Source:
+def _source(text: str, path: str, cell: int | str | None = None) -> Source:
     text = re.sub(r"(?<=;base64,)[\w+/=]+", "", text)  # embedded pictures are no text
     if len(text) > limits.TEXT_CHARACTERS:
         raise LimitError(
@@ -160,7 +179,8 @@ def _cells(text: str, path: str) -> list[Source]:
             n: "".join(cell["source"]) for n, cell in enumerate(cells, 1) if cell["cell_type"] == "markdown"
         }
     except json.JSONDecodeError as error:
-        raise InputError(f"{path}: the notebook is broken at line {error.lineno}: {error.msg}") from None
+        cause = re.sub("( starting)? at$", "", error.msg[0].lower() + error.msg[1:])
+        raise InputError(f"{path}: the notebook is broken at line {error.lineno}: {cause}") from None
     except (LookupError, TypeError, ValueError, RecursionError):
         raise InputError(f"{path}: the notebook is broken: it has no well-formed list of cells") from None
     _source("".join(texts.values()), path)
@@ -192,7 +212,9 @@ class _Inputs:
         self.seen.add(str(real))
         text = _load(str(path)) if real.stat().st_size else ""
         self.size += len(text)
-        if len(self.seen) > limits.INPUT_FILES or self.size > limits.TEXT_CHARACTERS:
+        if len(self.seen) - 1 > limits.INPUT_FILES or self.size > limits.TEXT_CHARACTERS:
             sizes = f"{limits.INPUT_FILES} files or {limits.TEXT_CHARACTERS:,} characters"
-            raise LimitError(f"{at.path}:{at.line}: `{name}` takes the document past the limit of {sizes}")
-        return _source(text, str(path))
+            raise LimitError(
+                f"{at.path}: `{name}` on line {at.line} takes the document past the limit of {sizes}"
+            )
+        return _source(text, str(path), str(path))

@@ -214,12 +214,13 @@ class _Scanner:
         """A formula's tokens. As in TeX, a blank line ends one that was never closed."""
         tokens: list[Token] = []
         braces = environments = 0
+        text_until = 0  # how far a `\text` may reach, within which a dollar closes nothing
         while token := self._next():
             text = token.text
             nested = (
                 environments > 0
                 if closer == "\\end"
-                else braces > 0 and closer == "$" and self._in_text(tokens)
+                else braces > 0 and closer == "$" and len(tokens) < text_until
             )
             if text == closer and not nested:
                 break
@@ -229,11 +230,9 @@ class _Scanner:
             braces += (text == "{") - (text == "}")
             environments += (text == "\\begin") - (text == "\\end")
             tokens.append(token)
+            if text.startswith(("\\text", "\\mbox")):
+                text_until = len(tokens) + 200
         return tokens
-
-    @staticmethod
-    def _in_text(tokens: list[Token]) -> bool:
-        return any(token.text.startswith(("\\text", "\\mbox")) for token in tokens[-200:])
 
     def _math(self, tokens: list[Token], display: bool, environment: str = "") -> None:
         tokens = [token for token in tokens if token.text != PARAGRAPH]
