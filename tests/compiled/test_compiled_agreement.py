@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from symbp import networks
 from symbp.network import Sum
 from symbp.network.expressions import over
 from symbp.training.backend import Descent
+from symbp.training.compiled import loops, tiling
 from symbp.training.compiled.processor import Vectors
 from symbp.training.compiled.programs import training_program
 from symbp.training.compiled.updates import Method
@@ -110,3 +112,22 @@ def test_only_a_matrix_with_one_use_is_delayed(name, delayed):
     plan = plan_of(name)
     program = training_program(plan, dict.fromkeys(plan.sizes, 64), Method(1), 8)
     assert ("#gram" in str(program)) == delayed
+
+
+@pytest.mark.parametrize(
+    ("name", "sizes", "descent", "samples", "dtype", "vectors"),
+    [
+        ("watermelon", (37, 35, 41), Descent(25, 0.1), 57, np.float64, None),
+        ("watermelon", (37, 35, 41), Descent(25, 0.1, 0.9, 0.01), 51, np.float32, None),
+        ("watermelon", (37, 35, 41), Descent(300, 0.5), 557, np.float64, Vectors(8, 8, 32)),
+        ("gated_recurrence", (3, 33, 35, 34), Descent(25, 0.002), 31, np.float64, None),
+        ("tied", (33, 35), Descent(25, 0.002), 31, np.float64, Vectors(8, 2, 16)),
+    ],
+)
+def test_packed_products(monkeypatch, name, sizes, descent, samples, dtype, vectors):
+    monkeypatch.setattr(tiling, "SECOND_CACHE", 0)
+    monkeypatch.setattr(tiling, "STRETCH", 16)
+    packed = Mock(wraps=loops.write_packed)
+    monkeypatch.setattr(loops, "write_packed", packed)
+    assert_agree(name, sizes, descent, samples, dtype, vectors=vectors or Vectors(dtype().itemsize, 4, 16))
+    assert packed.called

@@ -1,6 +1,7 @@
 """The compiled back end, and the rule for when it is worth its start-up. Importing this loads no Numba.
 
-plan → `lowering` → nests → `programs`, `delay`, `fusion` → `layout`, `tiling` → `loops`, `kernel` → `machine`
+plan → `lowering` → nests → `programs`, `delay`, `fusion` → `layout`, `tiling` → `loops`, `packing`,
+`kernel` → `machine`
 """
 
 from __future__ import annotations

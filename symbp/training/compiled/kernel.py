@@ -7,8 +7,9 @@ from math import inf, nan, prod
 
 from symbp.training.compiled.assembly import INDEX, Assembler, Value, constant
 from symbp.training.compiled.layout import Layout
-from symbp.training.compiled.loops import Loops, Point, Spot
+from symbp.training.compiled.loops import Loops
 from symbp.training.compiled.nests import Read
+from symbp.training.compiled.points import Point, Spot
 from symbp.training.compiled.processor import Vectors
 from symbp.training.compiled.programs import COUNT, LOSS, Program
 from symbp.training.compiled.updates import DECAY, MOMENTUM

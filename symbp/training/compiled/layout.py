@@ -10,13 +10,15 @@ from dataclasses import dataclass
 from math import prod
 
 from symbp.training.compiled.nests import Axis, Lookup, Read, accesses
-from symbp.training.compiled.processor import Vectors
+from symbp.training.compiled.processor import LINE, Vectors
 from symbp.training.compiled.programs import Program
 from symbp.training.compiled.tiling import MOST_ROWS, tiling
 from symbp.training.compiled.updates import companions
 
 # An array of at most this many vectors is a local variable, which LLVM can keep in registers.
 LOCAL_VECTORS = 16
+# The arrays into which large products copy their factors.
+LEFT, RIGHT = "#left", "#right"
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,28 @@ def lay_out(program: Program, vectors: Vectors) -> Layout:
         strides, size = _strides(axes, contiguous[name], vectors)
         local = size <= LOCAL_VECTORS * vectors.lanes and name not in looked_up
         places[name] = Place(tuple(axis.length for axis in axes), strides, offset, size, local)
-        offset += vectors.count(size) * vectors.lanes
+        offset += _whole_lines(size, vectors)
+    for name, size in _copies(program, contiguous, vectors).items():
+        places[name] = Place((size,), (1,), offset, size, local=False)
+        offset += _whole_lines(size, vectors)
     return Layout(contiguous, places, offset)
+
+
+def _whole_lines(size: int, vectors: Vectors) -> int:
+    """Each array starts a line of the cache, so that no vector lies across two."""
+    return size + -size % (LINE // vectors.itemsize)
+
+
+def _copies(program: Program, contiguous: dict[str, int], vectors: Vectors) -> dict[str, int]:
+    """Room for the factors of the largest packed product."""
+    sizes = {LEFT: 0, RIGHT: 0}
+    for nest, held in program.nests():
+        tile = tiling(nest, held, contiguous, vectors)
+        if tile.packing and tile.column_axis:
+            columns = vectors.count(tile.column_axis.length) * vectors.lanes
+            sizes[LEFT] = max(sizes[LEFT], tile.rows * tile.packing.stretch)
+            sizes[RIGHT] = max(sizes[RIGHT], columns * (tile.packing.stretch + 1))
+    return sizes
 
 
 def _contiguous_axes(
@@ -93,8 +115,8 @@ def _strides(axes: tuple[Axis, ...], contiguous: int, vectors: Vectors) -> tuple
         if axes[n].length == 1:
             continue
         # Rows a large power of two apart would all fall into the same few sets of the cache.
-        if size * vectors.itemsize % 1024 == 0:
-            size += vectors.lanes
+        if size * vectors.itemsize % 512 == 0:
+            size += LINE // vectors.itemsize
         room = axes[n].length
         if axes[n].limit:
             room += max(MOST_ROWS, vectors.lanes)

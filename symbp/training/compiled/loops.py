@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial, reduce
 
 from sympy import Add, Expr, Mul, Pow, Symbol, fraction, together
@@ -24,21 +23,11 @@ from symbp.training.compiled.nests import (
     Statement,
     Term,
 )
+from symbp.training.compiled.packing import write_packed
+from symbp.training.compiled.points import Point, Spot
 from symbp.training.compiled.processor import Vectors
 from symbp.training.compiled.tiling import Tiling, tiling
 
-
-@dataclass(frozen=True)
-class Spot:
-    """`lanes` positions on an axis, from `base + shift`. Only the first `valid` are sure to exist."""
-
-    base: Value | None = None
-    shift: int = 0
-    lanes: int = 1
-    valid: int = 1
-
-
-Point = Mapping[Axis | None, Spot]
 Visit = Callable[[list[Spot], list[Value]], Sequence[Value] | None]
 
 
@@ -129,7 +118,9 @@ class Loops:
                 cells = [{**point, tile.row_axis: r, tile.column_axis: c} for r in rows for c in columns]
                 self._tile(nest, tile, cells)
 
-            if tile.columns_first:
+            if tile.packing:
+                write_packed(self, nest, tile, tile.packing, point)
+            elif tile.columns_first:
                 by_columns(lambda columns, _: by_rows(lambda rows, _: write(rows, columns)))
             else:
                 by_rows(lambda rows, _: by_columns(lambda columns, _: write(rows, columns)))
@@ -141,7 +132,7 @@ class Loops:
         if fold := nest.fold:
             folded = (self._fold_along if tile.along else self._fold)(fold, tile, cells)
         for cell, result in zip(cells, folded, strict=True):
-            value = self.a.spread(self._value(nest.value, cell, result), tile.lanes)
+            value = self.a.spread(self.value(nest.value, cell, result), tile.lanes)
             self.a.store(value, self.entry(nest.target, cell))
 
     # Folds.
@@ -158,7 +149,7 @@ class Loops:
                 for turn, spot in enumerate(spots):
                     exists = self._exists(last, spot)
                     for n, cell in enumerate(cells, turn % tile.split * len(cells)):
-                        joined = join(a, partials[n], self._value(fold.body, {**cell, **point, last: spot}))
+                        joined = join(a, partials[n], self.value(fold.body, {**cell, **point, last: spot}))
                         partials[n] = a.select(exists, joined, partials[n]) if exists else joined
                 return partials
 
@@ -209,10 +200,11 @@ class Loops:
 
     # Terms.
 
-    def _value(self, term: Term, point: Point, folded: Value | None = None) -> Value:
+    def value(self, term: Term, point: Point, folded: Value | None = None) -> Value:
+        """A term at a point. `folded` is the result of its fold, if it has one."""
         a = self.a
         if isinstance(term, Op):
-            return OPERATIONS[term.name](a, *(self._value(x, point, folded) for x in term.arguments))
+            return OPERATIONS[term.name](a, *(self.value(x, point, folded) for x in term.arguments))
         if isinstance(term, Read):
             return self._read(term, point)
         if isinstance(term, Lookup):

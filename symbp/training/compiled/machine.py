@@ -25,13 +25,15 @@ T = TypeVar("T")
 
 with global_compiler_lock:
     _generator = JITCPUCodegen("symbp")
+    # Asked once: under a hypervisor, it takes longer than a small prediction.
+    _processor = _generator.magic_tuple()
 
 # Machine code is never unloaded, so each text is loaded once.
 _loaded: dict[str, Callable[..., None]] = {}
 
 
 def host_vectors(itemsize: int) -> Vectors:
-    triple, _, features = _generator.magic_tuple()
+    triple, _, features = _processor
     return Vectors.of(triple, features, itemsize)
 
 
@@ -49,7 +51,7 @@ def load(source: str) -> Callable[..., None]:
 
 
 def _load(source: str) -> Callable[..., None]:
-    compiler = numba.__version__, binding.llvm_version_info, _generator.magic_tuple()
+    compiler = numba.__version__, binding.llvm_version_info, _processor
     key = sha256(f"{compiler}{source}".encode()).hexdigest()
     with global_compiler_lock:
         if key not in _loaded:

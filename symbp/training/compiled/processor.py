@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+# Bytes in a line of the cache.
+LINE = 64
+
 
 @dataclass(frozen=True)
 class Vectors:

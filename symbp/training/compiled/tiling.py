@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import prod
 
-from symbp.training.compiled.nests import Axis, Fold, Nest, Op, Read, Term, parts
+from symbp.training.compiled.nests import Axis, Fold, Lookup, Nest, Op, Position, Read, Term, accesses, parts
 from symbp.training.compiled.processor import Vectors
+from symbp.training.plan import SAMPLE
 
 # Multiply-adds that must be independent of each other to keep a processor busy.
 IN_FLIGHT = 8
@@ -16,6 +17,21 @@ MOST_ROWS = 12
 # A nest of at most this many vector operations is written without loops.
 STRAIGHT = 80
 FIRST_CACHE = 32 * 1024
+# Copying a product's factors pays once they outgrow the second cache, if enough rows share each copy.
+SECOND_CACHE = 1024 * 1024
+PACKED_ROWS = 24
+STRETCH = 256
+
+
+@dataclass(frozen=True)
+class Packing:
+    """A fold Σ left · right over `axis`, `stretch` terms at a time. Only `right` varies along a row."""
+
+    left: Term
+    right: Term
+    axis: Axis
+    stretch: int
+    copies_left: bool
 
 
 @dataclass(frozen=True)
@@ -38,6 +54,7 @@ class Tiling:
     unroll: int = 1
     split: int = 1
     columns_first: bool = False
+    packing: Packing | None = None
 
 
 def tiling(nest: Nest, held: frozenset[Axis], contiguous: Mapping[str, int], vectors: Vectors) -> Tiling:
@@ -63,6 +80,10 @@ def tiling(nest: Nest, held: frozenset[Axis], contiguous: Mapping[str, int], vec
     if fold is None:
         return _elementwise(shape, work(nest.value, column_axis), vectors)
     after = work(nest.value, column_axis) - work(fold, column_axis) + 1
+    if packing := _packing(nest, shape, contiguous, vectors):
+        tile, (planes, _, columns) = _across(shape, fold, 1, after, vectors), _extents(shape, vectors)
+        copying = planes * columns * packing.axis.length * work(packing.right, column_axis)
+        return replace(tile, cycles=tile.cycles + copying, packing=packing)
     options = [_across(shape, fold, work(fold, column_axis), after, vectors)]
     options += [_along(shape, fold, axis, work(fold, axis), after, vectors) for axis in fold.axes]
     return min(options, key=lambda option: option.cycles)
@@ -73,6 +94,32 @@ def _extents(shape: Tiling, vectors: Vectors) -> tuple[int, int, int]:
     rows = shape.row_axis.length if shape.row_axis else 1
     columns = vectors.count(shape.column_axis.length) if shape.column_axis else 1
     return prod(axis.length for axis in shape.outer), rows, columns
+
+
+def _packing(nest: Nest, shape: Tiling, contiguous: Mapping[str, int], vectors: Vectors) -> Packing | None:
+    """How to pack the nest's fold, if that is a large matrix product."""
+    fold, rows, columns = nest.fold, shape.row_axis, shape.column_axis
+    if not (fold and rows and columns) or columns.limit or fold.operation != "add":
+        return None
+    axis, *further = fold.axes
+    # A sum that may be empty, as over the earlier samples, would run no stretch and store nothing.
+    if further or axis.limit == SAMPLE or not isinstance(fold.body, Op) or fold.body.name != "multiply":
+        return None
+    left, right = sorted(fold.body.arguments, key=lambda factor: _varies(factor, columns))
+    if _varies(left, columns) or _varies(right, rows) or not _varies(right, columns):
+        return None
+    small = (rows.length + columns.length) * axis.length * vectors.itemsize <= SECOND_CACHE
+    if small or rows.length < PACKED_ROWS or vectors.count(columns.length) < 4:
+        return None
+    # The target holds the sums between stretches, unless its old value is needed.
+    in_place = any(access.array == nest.target.array for access in accesses(nest.value))
+    stretches = 1 if in_place else -(-axis.length // STRETCH)
+    streams = isinstance(left, Read) and axis in left.axes and left.axes[contiguous[left.array]] == axis
+    return Packing(left, right, axis, -(-axis.length // stretches), copies_left=not streams)
+
+
+def _varies(term: Term, axis: Axis) -> bool:
+    return any(isinstance(part, Read | Lookup | Position) and axis in part.axes for part in parts(term))
 
 
 def _elementwise(shape: Tiling, work: int, vectors: Vectors) -> Tiling:
