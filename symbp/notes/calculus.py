@@ -171,6 +171,10 @@ def shorthand(low: Lowering, node: Shorthand, like: Value | None) -> Value:
     layout, low.reading.layout = low.reading.layout, USUAL
     laid_out = low.reading.laid_out
     try:
-        return _by(low, low.matrix(low.words.loss, constant(S.One)), body, False)
+        gradient = _by(low, low.matrix(low.words.loss, constant(S.One)), body, False)
     finally:
         low.reading.layout, low.reading.laid_out = layout, laid_out
+    count = low.words.batch
+    if layout.per_sample and count is not None and body.name in low.words.computed:
+        return low.algebra.entrywise([low.value(count), gradient], multiply)
+    return gradient

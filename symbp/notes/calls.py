@@ -13,6 +13,7 @@ from symbp.network import Apply, Each, Entry, Function, Indicator
 from symbp.network.expressions import add, multiply
 from symbp.notes import products
 from symbp.notes.axes import LABEL, put
+from symbp.notes.readings import Doubt
 from symbp.notes.signatures import Signature
 from symbp.notes.symbols import LOSS_LETTERS, is_word
 from symbp.notes.syntax import tree
@@ -222,11 +223,25 @@ def applied(low: Lowering, node: Applied, like: Value | None) -> Value:
         if loss or (like is not None and not like.rank):
             return scalar(lambda: Apply(name, [(0,)] * node.primes, *(whole(low, v) for v in values), *extra))
         if any(value.rank for value in values):
-            advice = "define it by a formula, or write it entry by entry"
-            raise NotUnderstood(
-                f"{function.tex} is not defined, and may mix entries", advice, node.span, read=True
-            )
+            return _mixing(low, node, values, extra)
     return low.entrywise(values, lambda *xs: Apply(name, [(0,)] * node.primes, *xs, *extra))
+
+
+def _mixing(low: Lowering, node: Applied, values: list[Value], extra: list[Expr]) -> Value:
+    """Any function of whole arrays, in the shape of the first: each entry may depend on all of theirs."""
+    function = node.function
+    doubt = Doubt(f"{function.tex} is not defined, and may mix entries", "define it by a formula")
+    if node.primes:
+        raise NotUnderstood(doubt.reason, doubt.advice, node.span, read=True)
+    low.reading.doubts.append(doubt)
+    first = next(value for value in values if value.rank)
+
+    def at(*ix: Expr | None) -> Expr:
+        return Apply(
+            function.name, (), *(whole(low, v) for v in values), *extra, *(i for i in ix if i is not None)
+        )
+
+    return Value(first.shape, at, first.loose)
 
 
 def whole(low: Lowering, value: Value) -> Expr:

@@ -75,6 +75,8 @@ def vocabulary(scope: Scope, definitions: Mapping[str, Definition], functions: C
         loss=scope.loss, softmax=scope.stated("softmax"), einstein=scope.stated("summation") is not None
     )
     words.defined = {name for name in definitions if name not in functions}
+    words.computed = set(words.defined)
+    words.batch = _batch(scope)
     words.defined |= {d.subject.name for d in scope.declarations if isinstance(d.subject, Ref) and d.sizes}
     words.defined |= {scope.loss.name} if scope.loss else set()
     words.special = {
@@ -107,6 +109,17 @@ def vocabulary(scope: Scope, definitions: Mapping[str, Definition], functions: C
     ):
         words.reads = {name: set(definition.reads) for name, definition in definitions.items()}
     return words
+
+
+def _batch(scope: Scope) -> Ref | None:
+    """The count by which the loss is averaged; if that is not defined, the one that the steps divide by."""
+    loss = scope.definitions.get(scope.loss.name) if scope.loss else None
+    for side in [loss.body] if loss else [equation.right for equation in scope.equations]:
+        for share in (part for part in walk(side) if isinstance(part, tree.Fraction)):
+            for ref in refs(share.denominator):
+                if ref.name in ("m", "n", "N", "M", "B") and not ref.scripts:
+                    return ref
+    return None
 
 
 def _ends(operator: tree.BigOperator) -> list[Node]:
@@ -144,7 +157,13 @@ def declare(
         sizes = [size for size in declaration.sizes if not is_number(size, "1")]
         most = max(len(use.indices) for use in uses)
         # x_i ∈ R^d may number the samples, where the formulas use x_i for the entries of one.
-        if fixed and sizes and not any(map(_is_whole, uses)) and (ref.name, most) in entries:
+        whole = (ref.name, len(fixed)) in table.survey.arrays
+        if (
+            fixed
+            and sizes
+            and not (whole or any(use.style.bold for use in uses))
+            and (ref.name, most) in entries
+        ):
             continue
         if most > len(fixed) + len(sizes) or (fixed and not most):
             continue
@@ -152,10 +171,6 @@ def declare(
             _declare(table, words, ref, declaration, sizes)
         except NotUnderstood:
             table.signatures.pop(ref.name, None)
-
-
-def _is_whole(ref: Ref) -> bool:
-    return ref.style.bold
 
 
 def _declare(table: Table, words: Vocabulary, ref: Ref, declaration: Declaration, sizes: list[Node]) -> None:

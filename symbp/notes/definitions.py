@@ -105,6 +105,14 @@ def is_assignment(equation: Equation) -> bool:
     return left in right.terms or (isinstance(left, Ref) and left in factors and len(refs(right)) > 2)
 
 
+def is_convention(equation: Equation) -> bool:
+    """`dv = ∂L/∂v`, which says what the mark means."""
+    left, right = equation.left, equation.right
+    if not isinstance(left, Shorthand) or not isinstance(right, tree.Derivative):
+        return False
+    return isinstance(left.body, Ref) and right.by == (left.body,)
+
+
 def is_value(equation: Equation) -> bool:
     """`η = 0.5`, `y = 1`: a number for a name, which no general step can rely on."""
     return isinstance(equation.left, Ref) and equation.opens and is_numeric(equation.right)
@@ -123,7 +131,8 @@ def is_example(equation: Equation) -> bool:
         for p in parts
     )
     case = any(isinstance(c, tree.Relation) and set(c.kinds) == {"="} for c in equation.conditions)
-    return not equation.left.scripts and (ones or case)
+    numbers = isinstance(equation.right, Applied) and not refs(equation.right)
+    return numbers or (not equation.left.scripts and (ones or case))
 
 
 def candidate(equation: Equation) -> Definition | None:

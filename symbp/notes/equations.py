@@ -230,7 +230,7 @@ class _Gatherer:
                 self.notes.equations.append(equation)
             else:
                 self.chain = next(self.chains)
-            self.opens = self.opens and is_name(sides[n]) and sign.kind in STEP_SIGNS
+            self.opens = sign.kind == "to" or (self.opens and is_name(sides[n]) and sign.kind in STEP_SIGNS)
 
     def _brace(self, statement: Statement, sides: list[Node], formula: Formula, position: int) -> None:
         """The name under a brace is no step of the notes, and a definition only where there is no other."""

@@ -23,7 +23,8 @@ from symbp.notes.forward.roles import ROLES, Roles
 from symbp.notes.models import Model
 from symbp.notes.reporting import assumed
 from symbp.notes.syntax import read_file, read_given
-from symbp.notes.terms import plain
+from symbp.notes.syntax.tree import walk
+from symbp.notes.terms import Applied, plain
 from symbp.printing import plain as terminal
 from symbp.printing.tex import tex
 
@@ -181,6 +182,11 @@ class _Reader:
                 raise InputError(
                     f"{self.path}:{line}: this definition is not read: {gap.error.reason}; {gap.error.advice}"
                 )
+            body = self.model.definitions[name].body if name in self.model.definitions else None
+            for call in walk(body) if body is not None and name != self.source.loss_name else ():
+                if isinstance(call, Applied) and call.function.name in self.model.words.general:
+                    where = f"{self.path}:{call.span.line}"
+                    raise InputError(f"{where}: {call.function.tex} is not defined; define it by a formula")
 
     def forward_pass(self, loss: str) -> Network:
         """All that the loss is computed from, and the error terms that the notes name."""

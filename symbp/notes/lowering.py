@@ -53,7 +53,9 @@ class Vocabulary:
     functions: dict[str, Function] = field(default_factory=dict)
     widths: dict[str, Ref] = field(default_factory=dict)
     general: set[str] = field(default_factory=set)  # abstract functions that may not act entry by entry
+    computed: set[str] = field(default_factory=set)  # those with a definition
     loss: Ref | None = None
+    batch: Ref | None = None  # the m of a 1/m that averages over samples
     entrywise: set[str] = field(default_factory=set)  # operators that are said to be so
     softmax: str | None = None
     reads: dict[str, set[str]] | None = None  # of each definition, where d marks totals beside a direct ∂

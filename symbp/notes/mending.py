@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 import sympy
 from sympy import Expr
 
 from symbp.explain.repair import diagnose
-from symbp.network import Claim, Size
+from symbp.network import Claim, Derivative, Size
 from symbp.notes import partials
 from symbp.notes.claims import Lowered, Sides
 from symbp.notes.definitions import closure
@@ -40,8 +40,16 @@ def explain(judge: Judge, finding: Finding) -> None:
     lowered = finding.lowered
     assert lowered is not None
     claim = partials.held(lowered.network, lowered.claim, finding.direct, judge.losses)
+    footing = Footing(judge.model, lowered)
+    factors = [f for f in sympy.Mul.make_args(claim.right) if isinstance(f, Derivative)]
+    broken = next((f for f in factors if not footing.has_path(f)), None)
+    if broken is not None:  # no edit of a product that is 0 tells the author anything
+        claim = replace(claim, right=sympy.nan)
     diagnosis = diagnose(lowered.network, claim, matrix=lowered.arrays, rows=lowered.rows)
     finding.kind, finding.reason = diagnosis.kind, diagnosis.words
+    if broken is not None:
+        of, by = (tex(part, lowered.network) for part in (broken.expression, broken.variable))
+        finding.kind, finding.reason = "other", f"${of}$ does not depend on ${by}$, so this chain is 0"
     if diagnosis.repaired is not None:
         finding.repaired = diagnosis.repaired
         finding.suggestion = show(lowered, diagnosis.repaired)
@@ -51,14 +59,15 @@ def mend_shapes(judge: Judge, sides: Sides, finding: Finding) -> Finding:
     """Shapes that cannot agree refute a step if the notes fix them, or if a transpose or a swap proves it."""
     if not _is_about_model(judge, sides):
         return _unsettled(finding)
-    changes = chain(islice(_edits(sides.right), MAX_EDITS), islice(_misnamed(judge, sides.right), MAX_EDITS))
+    kinds = _linked(sides.right), _edits(sides.right), _misnamed(judge, sides.right)
+    changes = chain.from_iterable(islice(kind, MAX_EDITS) for kind in kinds)
     edits = [(replace(sides, right=right), words) for right, words in changes]
     for edited, words in edits:
         mended = judge.attempt(edited)
         if mended.verdict == "proved" and mended.lowered is not None:
             suggestion = show(mended.lowered, mended.lowered.claim.right)
             return replace(finding, reason=f"{finding.reason}: {words}", advice="", suggestion=suggestion)
-    for left, words in islice(_edits(sides.left), MAX_EDITS):
+    for left, words in islice(chain(_linked(sides.left), _edits(sides.left)), MAX_EDITS):
         if judge.attempt(replace(sides, left=left)).verdict == "proved" and not isinstance(left, Transposed):
             return replace(finding, reason=f"{finding.reason}: on the left, {words}", advice="")
     if not _are_fixed(judge, sides):
@@ -147,6 +156,17 @@ def _misnamed(judge: Judge, side: Node) -> Iterator[tuple[Node, str]]:
                     (tree.Symbol(step[0]), tree.Number(str(abs(shift)))), ("+", "+" if shift > 0 else "-")
                 )
                 yield swapped(side, ref, replace(ref, label=label)), f"{ref.tex} is of the wrong layer"
+
+
+def _linked(side: Node) -> Iterator[tuple[Node, str]]:
+    """`side` with a link of its chain rule closed: `∂J/∂u ∂v/∂w` as `∂J/∂v ∂v/∂w`."""
+    for product in (part for part in walk(side) if isinstance(part, tree.Product)):
+        for n, (outer, inner) in enumerate(pairwise(product.factors)):
+            if isinstance(outer, tree.Derivative) and isinstance(inner, tree.Derivative):
+                by, of = bare(outer.by[0]), bare(inner.of)
+                if isinstance(by, Ref) and isinstance(of, Ref) and by.name != of.name:
+                    words = f"the chain rule goes from {by.tex} in one factor to {of.tex} in the next"
+                    yield swapped(side, product, _with(product, {n: replace(outer, by=(of,))})), words
 
 
 def _toggled(node: Node) -> Node:

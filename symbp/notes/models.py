@@ -83,6 +83,7 @@ class Model:
         }
         self.slips: list[Slip] = []
         self.assumed: list[Ref] = []
+        self.summed = False  # whether the loss is a vector as written, and was taken for its sum
         self.backward = self._backward()
         self.dependent = self._dependent()
         declare(
@@ -202,7 +203,7 @@ class Model:
         is_loss = head.style.letter in LOSS_LETTERS and (head == self.scope.loss or bool(head.scripts))
         value = low.matrix(definition.body, like or (constant(S.One) if is_loss else None))
         if value.rank and head == self.scope.loss:
-            raise Mismatch(f"the loss would be {low.algebra.describe(value)}")
+            value = self._one_number(low, value)
         extra = [letter for letter in low.free if letter not in low.own]
         if not table.known(head.name):
             self._register(head, extra, value)
@@ -218,6 +219,15 @@ class Model:
         reading.doubts = doubts
         table.signatures[head.name].guessed = False
         self.bodies[head.name] = Body(low, entry, self._fitted(low, entry, value), self._pieces(definition))
+
+    def _one_number(self, low: Lowering, value: Value) -> Value:
+        """A loss that is written entry by entry is summed, or else there is only one output."""
+        if value.rank > 1 or not self.table.axes.is_open(value.axes[0]):
+            raise Mismatch(f"the loss would be {low.algebra.describe(value)}")
+        self.summed = True
+        if self.scope.one_output:
+            self.table.axes.unify(value.axes[0], Known(S.One, S.One))
+        return low.algebra.total(value)
 
     def _opened(self, definition: Definition, reading: Reading) -> Lowering:
         """A lowering in which the indices of the left side are in scope, over the ranges
@@ -313,30 +323,34 @@ class Model:
 
     def _define_in_words(self) -> None:
         """Those that are "some function of y". A loss of which nothing is said is one of the outputs."""
-        for fact in self.scope.facts:
-            sources = [ref for node in fact.objects for ref in refs(node)]
-            for head in filter(None, map(name_of, fact.subjects if fact.kind == "depends" else ())):
-                if (
-                    head.name not in {*self.bodies, *self.definitions}
-                    and sources
-                    and not fact.negated
-                    and (
-                        head.name in self.dependent
-                        or any(
-                            head.name in self.definitions[n].reads
-                            for n in self.needed - self.backward
-                            if n in self.definitions
-                        )
-                        or head.style.letter in LOSS_LETTERS
-                        or head == self.scope.loss
-                    )
-                ):
-                    self._abstract(unnamed(head), [r for r in sources if r.name != head.name])
         loss = self.scope.loss
+        forward = [d for n, d in self.definitions.items() if n in self.needed - self.backward]
+        wanted = self.dependent | {name for d in forward for name in d.reads}
+        for fact in (f for f in self.scope.facts if f.kind == "depends" and not f.negated):
+            sources = [member for node in fact.objects for ref in refs(node) for member in self._members(ref)]
+            for head in filter(None, map(name_of, fact.subjects if sources else ())):
+                if head.name in {*self.bodies, *self.definitions}:
+                    continue
+                if head == loss and self._lead_to_outputs(loss, sources):
+                    continue
+                if head.name in wanted or head.style.letter in LOSS_LETTERS or head == loss:
+                    self._abstract(unnamed(head), [r for r in sources if r.name != head.name])
         if loss is not None and loss.name not in {*self.bodies, *self.definitions}:
             self.assumed = self._outputs(loss)
             if not self.assumed or not self._abstract(loss, self.assumed):
                 self.assumed = []
+
+    def _members(self, ref: Ref) -> list[Ref]:
+        """The quantity; or z_1, z_2, … for a z that has no definition but theirs."""
+        heads = [d.head for d in self.definitions.values() if d.head.style.sub.replace(" ", "").isdigit()]
+        members = [head for head in heads if head.style.base == ref.style.base and not ref.style.sub]
+        return members if members and not self.table.known(ref.name) else [ref]
+
+    def _lead_to_outputs(self, loss: Ref, sources: list[Ref]) -> bool:
+        """ "J is a function of W" says less than ∂J/∂z does, where z is computed from W."""
+        outputs = {ref.name for ref in self._outputs(loss)}
+        said = {ref.name for ref in sources}
+        return not outputs & said and said <= closure(outputs, self.definitions)
 
     def _leave_terms_open(self) -> None:
         """A term of the loss that is only a name, as R is in `L + λR`, may depend on anything."""

@@ -8,7 +8,7 @@ from itertools import combinations
 
 from symbp.notes.equations import Notes, all_refs, forward_equations, target
 from symbp.notes.symbols import FUNCTION_LETTERS, LOSS_LETTERS
-from symbp.notes.syntax.tree import Node, Symbol, children, walk
+from symbp.notes.syntax.tree import Derivative, Node, Symbol, children, walk
 from symbp.notes.terms import (
     Applied,
     Ref,
@@ -181,10 +181,15 @@ def _part_layers(notes: Notes) -> None:
     whole = {ref.name for ref in all_refs(notes) if not ref.indices and ref.capital}
     parted -= whole
     links = {frozenset(r.indices) for r in all_refs(notes) if _is_plain(r, 2)}
-    for (a, first), (b, second) in combinations([(r, e) for r, e in defining if _is_plain(r, 1)], 2):
+    units = [(r, e) for r, e in defining if _is_plain(r, 1)]
+    feeds = {(source, left) for left, e in forward_equations(notes) for source in refs(e.right)}
+    for (a, first), (b, second) in combinations(units, 2):
         if a.name == b.name and frozenset((*a.indices, *b.indices)) in links and a.indices != b.indices:
             circular = a in refs(second.right) or b in refs(first.right)
-            if circular or (parted and set(names(first.right)) != set(names(second.right))):
+            circular = circular or any((a, between) in feeds for between in refs(second.right))
+            differ = set(names(first.right)) != set(names(second.right))
+            slopes = all(isinstance(e.right, Derivative) for e in (first, second))
+            if circular or (differ and (parted or slopes)) or (slopes and parted & set(names(first.right))):
                 parted.add(a.name)
 
     def change(ref: Ref) -> Ref:
@@ -227,14 +232,20 @@ def _name_gradients(notes: Notes) -> None:
     def plain(node: Node) -> list[str]:
         if isinstance(node, Ref | Shorthand):
             return [node.name] if isinstance(node, Ref) else []
-        return [name for child in children(node) for name in plain(child)]
+        parts = node.arguments if isinstance(node, Applied) else children(node)
+        return [name for child in parts for name in plain(child)]
 
     written = {name for side in notes.sides() for name in plain(side)}
     written |= {ref.name for declaration in notes.declarations for ref in refs(declaration.subject)}
     lefts = [e.left.body for e in notes.equations if isinstance(e.left, Shorthand) and e.opens]
     unnamed = {left.name for left in lefts if isinstance(left, Ref) and left.name not in written}
     # Without a forward pass these are results, whose quantities a network or --given may yet define.
-    if not unnamed or len(unnamed) > len({left.name for left in lefts if isinstance(left, Ref)} - unnamed):
+    if len(unnamed) > len({left.name for left in lefts if isinstance(left, Ref)} - unnamed):
+        unnamed = set()
+    # df, for a function f, is the gradient that f hands back.
+    called = {p.function.name for side in notes.sides() for p in walk(side) if isinstance(p, Applied)}
+    unnamed |= called - written - {left.name for e in notes.equations if (left := target(e))}
+    if not any(isinstance(p, Shorthand) for side in notes.sides() for p in walk(side)) or not unnamed:
         return
 
     def change(node: Node) -> Node:

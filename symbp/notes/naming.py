@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from symbp.notes.equations import NOTES, Equation, Notes, all_refs, forward_equations, target
 from symbp.notes.namesakes import join_aliases, join_lookalikes, tell_apart
+from symbp.notes.samples import join_columns, spell_out
 from symbp.notes.symbols import COUNT_LETTERS, LOSS_LETTERS, is_word
 from symbp.notes.syntax import tree, unparse
 from symbp.notes.syntax.tree import Node, Number, Slip, Symbol, walk
@@ -34,10 +35,12 @@ _GREEK_INDICES = {"ell", "tau", "mu", "nu", "kappa"}
 def settle_names(notes: Notes) -> None:
     """Rewrite the notes so that every script left on a `Ref` is an index."""
     join_lookalikes(notes)
+    spell_out(notes)
     _drop_sample_labels(notes)
     _mend_left_sides(notes)
     namer = _Namer(notes)
     notes.change(lambda node: rewrite_refs(node, namer.settle))
+    join_columns(notes)
     join_aliases(notes)
     tell_apart(notes)
 
@@ -176,6 +179,11 @@ class _Namer:
         self.gates = {
             x for found in marks.values() if len(found) > 1 and found - set("ijklmnst") for x in found
         }
+        from_zero = any(
+            is_number(part, "0") for operator in sums for end in operator.below for part in walk(end)
+        )
+        # The w_0 that is added to Σ_j w_j x_j is not among its terms.
+        self.biased = set() if from_zero else {name for _, e in forward for name in _beside_sum(e.right)}
         self.counted = {r.name for r in defining if isinstance(r.label, Number)}
 
     def _unbalanced(self, forward: list[tuple[Ref, Equation]]) -> tuple[set[tuple[str, str]], ...]:
@@ -219,6 +227,8 @@ class _Namer:
         if self._runs(ref, index) or isinstance(index, tree.Dots):
             return True
         key = ref.name, len(ref.indices)
+        if is_number(index, "0") and ref.name in self.biased:
+            return False
         if isinstance(index, Number):
             return key in self.general or (key[1] in self.arities[ref.name] and ref.name not in self.numbered)
         if (
@@ -279,6 +289,14 @@ class _Namer:
             name += "_" + plain(tex)
             style = replace(style, sub=tex, frozen=style.frozen | set(letters(*fixed)))
         return replace(ref, name=name, label=label, indices=kept, style=style)
+
+
+def _beside_sum(body: Node) -> set[str]:
+    """The names that `body` has both with the subscript 0 and under a sum."""
+    summed = {
+        ref.name for ref, letter, bound in index_uses(body) if bound and letter in letters(*ref.indices)
+    }
+    return summed & {ref.name for ref in refs(body) if ref.indices == (Number("0"),)}
 
 
 def _could_run(letter: str) -> bool:

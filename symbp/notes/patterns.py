@@ -27,7 +27,7 @@ def generalise(a: Node, b: Node, index: Symbol, pairs: Pairs) -> Node | None:
     """The term that is `a` at one index and `b` at another; `pairs` collects those indices."""
     if a == b:
         return a
-    if is_number(a) and (is_number(b) or (letters(b) and isinstance(b, Symbol | tree.Add))):
+    if is_number(a) and (is_number(b) or (letters(b) and isinstance(b, Symbol | tree.Add | Ref))):
         pairs.add((a, b))
         return index
     ours, theirs = list(children(a)), list(children(b))

@@ -110,6 +110,8 @@ def times(low: Lowering, a: Value, b: Value, operator: Operator) -> Value:
     if a.is_jacobian or b.is_jacobian:
         if not low.reading.otherwise():
             return calculus.chained(low, a, b)
+        if a.rank == 1 and b.rank == 3:
+            calculus.chained(low, a, b)  # three axes are no matrix, so a broken link is the fault to report
         a, b = calculus.flatten(low, a), calculus.flatten(low, b)
     vectors = a.rank == b.rank == 1
     parallel = vectors and (a.shape[0] is None) == (b.shape[0] is None)

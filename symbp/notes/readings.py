@@ -24,13 +24,27 @@ class Layout:
     flips_vectors: bool = False
     flips_matrices: bool = False
     flips_jacobians: bool = False
+    per_sample: bool = False  # whether the gradient by an activation leaves out the 1/m of a mean loss
+
+    @property
+    def words(self) -> str:
+        if self.per_sample:
+            return "with each sample's own loss in the gradients by activations"
+        return f"in the {self.name} layout"
+
+    @property
+    def advice(self) -> str:
+        return (
+            "check where the loss is averaged" if self.per_sample else f'add "we use the {self.name} layout"'
+        )
 
 
 USUAL = Layout("usual")
 NUMERATOR = Layout("numerator", flips_vectors=True, flips_matrices=True)
 ROWS = Layout("numerator", flips_vectors=True)
 DENOMINATOR = Layout("denominator", flips_jacobians=True)
-LAYOUTS = (USUAL, ROWS, NUMERATOR, DENOMINATOR)
+PER_SAMPLE = Layout("per-sample", per_sample=True)
+LAYOUTS = (USUAL, ROWS, NUMERATOR, DENOMINATOR, PER_SAMPLE)
 
 
 @dataclass(frozen=True)

@@ -96,6 +96,10 @@ def assumed(model: Model) -> dict[str, results.Assumed]:
         found[loss.name] = results.Assumed(
             f"{loss.tex} is some function of {sources}", "as the notes do not define it", False
         )
+    if loss is not None and model.summed:
+        found[loss.name] = results.Assumed(
+            f"{loss.tex} is summed over the outputs", "as its formula gives one value for each", False
+        )
     return found
 
 

@@ -106,6 +106,8 @@ class Resolver:
 
     def index(self, node: Node) -> Node:
         """An index. One with scripts of its own, such as `y_i`, is a letter by that name."""
+        if isinstance(node, Scripted) and getattr(node.base, "name", "") in self.usage.widths:
+            return self.size(node)
         if isinstance(node, Scripted):
             return Symbol(plain(unparse(node)).replace("^prime", "'"), span=node.span)
         return bare(map_children(node, self.index))
@@ -141,7 +143,14 @@ class Resolver:
             ref = _marked(ref, "'" * node.primes, r"\prime " * node.primes)
         if isinstance(sup, tree.Product) and is_transpose(sup.factors[-1]) and len(sup.factors) == 2:
             return Transposed(self._scripted(replace(node, sup=sup.factors[0])), span=node.span)
-        if sup is not None and self.usage.is_label(symbol, sup):
+        if isinstance(sup, tree.Product) and [getattr(f, "bracket", "") for f in sup.factors] == ["[", "("]:
+            layer, sample = sup.factors  # a^{[2](i)}
+            if is_number(bare(layer)):
+                style = replace(ref.style, sup=unparse(layer), bracket="(")
+                return replace(
+                    ref, name=ref.name + unparse(bare(layer)), label=self.index(sample), style=style
+                )
+        if sup is not None and self.usage.is_label(node):
             style = replace(ref.style, bracket=sup.bracket if isinstance(sup, tree.Bracket) else "")
             return replace(ref, label=self.index(sup), style=style)
         if ref.name in self.usage.squares:
@@ -160,7 +169,7 @@ class Resolver:
 
     def _is_exponent(self, node: Scripted) -> bool:
         """Whether `e^x` is the exponential, rather than a power, a label or the transpose of a quantity e."""
-        if node.sup is None or node.sub is not None or self.usage.is_label(Symbol("e"), node.sup):
+        if node.sup is None or node.sub is not None or self.usage.is_label(node):
             return False
         return "e" not in self.usage.defined or not (is_transpose(node.sup) or is_number(node.sup, "2"))
 
@@ -234,9 +243,9 @@ class Resolver:
         span = factor.span.to(after.span)
         if factor == Symbol("Delta", symbol.font) and head(after):
             return _prefixed(self._factor(rest.pop(0)[1], rest, False), factor)
-        marks = self.usage.shorthand or symbol.font == "roman"
+        marks = symbol.name in self.usage.prefixes or (symbol.name, symbol.font) == ("d", "roman")
         if (
-            factor == Symbol("d", symbol.font)
+            factor == Symbol(symbol.name, symbol.font)
             and marks
             and not divides
             and (head(after) or (arguments(after) and "d" not in self.usage.sizes))
@@ -273,7 +282,7 @@ class Resolver:
 
     def _is_function(self, factor: Node, symbol: Symbol, held: tuple[Node, ...]) -> bool:
         stem = self.usage.stem(symbol)
-        if stem not in self.usage.functions:
+        if stem not in self.usage.functions or (getattr(factor, "primes", 0) and stem in self.usage.primed):
             return False
         if getattr(factor, "primes", 0) or len(held) > 1 or head(held[0]):
             return True

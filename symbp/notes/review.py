@@ -10,12 +10,22 @@ from dataclasses import replace
 
 from symbp.notes import partials
 from symbp.notes.arithmetic import Arithmetic
-from symbp.notes.definitions import Definition, closure, is_assignment, is_example, is_listing, is_value
-from symbp.notes.equations import GIVEN, Equation, Notes
+from symbp.notes.definitions import (
+    Definition,
+    closure,
+    is_assignment,
+    is_convention,
+    is_example,
+    is_listing,
+    is_value,
+)
+from symbp.notes.equations import GIVEN, Equation, Notes, is_name
 from symbp.notes.fallbacks import readable_model
 from symbp.notes.ignorance import Footing
+from symbp.notes.isolation import by_algebra
 from symbp.notes.judging import Finding, Judge, sides_of, undecided
 from symbp.notes.mending import explain, mend_shapes
+from symbp.notes.models import Model
 from symbp.notes.premises import in_words
 from symbp.notes.readings import LAYOUTS, NUMERATOR, ROWS, Doubt, Layout
 from symbp.notes.retyping import retype
@@ -45,6 +55,7 @@ class Review:
         for chain in self.chains.values():
             self._judge_chain(chain)
         self._other_layouts()
+        self._one_output()
         self._rivals()
         self._direct_derivatives()
         self._premises()
@@ -61,6 +72,11 @@ class Review:
                 explain(self.judge, finding)
             if self.findings[equation].suggestion:
                 retype(self.judge, notes, equation, self.findings[equation])
+            elif finding.verdict in ("undecided", "unread") and self._is_calculation(equation):
+                self.findings[equation] = by_algebra(self.model, equation) or finding
+
+    def _is_calculation(self, equation: Equation) -> bool:
+        return equation not in self.scope.settled and not is_name(equation.left)
 
     def _judge_chain(self, chain: list[Equation]) -> None:
         backward = self.model.backward
@@ -81,6 +97,7 @@ class Review:
             is_assignment(equation)
             or (is_listing(equation) and not is_numeric(equation.right))
             or self._gives_values(equation)
+            or (is_convention(equation) and not self.model.table.known(names(equation.left)[0]))
         ):
             return Finding("definition")
         finding = self.judge.judge(
@@ -126,7 +143,8 @@ class Review:
         laid_out = [
             e
             for e in self.findings
-            if any(isinstance(p, tree.Derivative) for s in (e.left, e.right) for p in walk(s))
+            if has_derivative(e.left)
+            or has_derivative(e.right)
             or self.model.backward & {*names(e.left), *names(e.right)}
         ]
         stated = self.scope.stated("layout")
@@ -138,7 +156,11 @@ class Review:
                 for e in laid_out
                 if self.findings[e].verdict in ("refuted", "undecided") and not self.findings[e].agrees
             ]
-            if layout == self.model.layout or not failing:
+            if (
+                layout == self.model.layout
+                or not failing
+                or (layout.per_sample and not self.model.words.batch)
+            ):
                 continue
             judge = self.judge.in_layout(layout)
             gains = {e: f for e in failing if (f := judge.attempt(sides_of(e))).verdict == "proved"}
@@ -159,10 +181,22 @@ class Review:
                 continue
             near = sum(other.section == equation.section for other in gains)
             if stated or near > 1 or (len(gains) > 1 and not losses):
-                self.findings[equation] = replace(finding, reason=f"in the {layout.name} layout")
+                self.findings[equation] = replace(finding, reason=layout.words)
             elif not losses:
-                reason = f"it holds only in the {layout.name} layout, which the notes do not state"
-                self.findings[equation] = undecided(Doubt(reason, f'add "we use the {layout.name} layout"'))
+                reason = f"it holds only {layout.words}, which the notes do not state"
+                self.findings[equation] = undecided(Doubt(reason, layout.advice))
+
+    def _one_output(self) -> None:
+        """A loss with no sum over the outputs may mean that there is only one."""
+        refuted = [e for e, f in self.findings.items() if f.verdict == "refuted"] if self.model.summed else []
+        judge = Judge(Model(replace(self.scope, one_output=True))) if refuted else self.judge
+        for equation in refuted:
+            if judge.attempt(sides_of(equation)).verdict != "refuted":
+                self.findings[equation] = undecided(
+                    Doubt(
+                        "it holds only for a single output", "declare the shapes, or sum the loss over them"
+                    )
+                )
 
     def _rivals(self) -> None:
         """A forward quantity that is stated again, differently: a step may go by either statement."""
@@ -212,10 +246,21 @@ class Review:
                 lines = " and ".join(str(rival.equation.sign.span.line) for rival in chosen)
                 self.findings[equation] = replace(found, reason=f"by the definition on line {lines}")
                 return
-            if refuted and found.verdict != "refuted":
+            if refuted and found.verdict != "refuted" and not self._superseded(chosen, equation, found):
                 self.findings[equation] = undecided(
                     _two_definitions(self.scope.definitions[chosen[-1].name], chosen[-1])
                 )
+
+    def _superseded(self, rivals: Sequence[Definition], step: Equation, found: Finding) -> bool:
+        """Whether they were stated more fully before the step, and leave it open only for want of a name."""
+        if found.verdict != "undecided" or found.agrees or found.lowered is None:
+            return False
+        full = self.scope.definitions
+        return all(
+            rival.equation.position < full[rival.name].equation.position <= step.position
+            and not set(rival.reads) <= {*full, *closure([rival.name], full)}
+            for rival in rivals
+        )
 
     def _premises(self) -> None:
         """A counterexample counts only if it meets what the notes require of the inputs, so any unused

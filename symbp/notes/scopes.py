@@ -30,6 +30,7 @@ class Scope:
     facts: list[Fact] = field(default_factory=list)
     loss: Ref | None = None
     overruled: list[Definition] = field(default_factory=list)
+    one_output: bool = False  # how a loss that comes out as a vector is read
     spare: list[Definition] = field(default_factory=list)  # a network's, for names that the notes define too
 
     def by_network(self) -> Scope:

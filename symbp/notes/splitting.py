@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import inf
 
 from symbp.notes.assembly import Assembler
-from symbp.notes.definitions import Definition, closure
+from symbp.notes.definitions import Definition, choose, closure
 from symbp.notes.equations import NOTES, Equation
 from symbp.notes.judging import Judge, sides_of
 from symbp.notes.models import Model
@@ -49,7 +49,8 @@ class Splitter:
                     self._count(earlier, counts)
             self._count(n, counts)
             if definition is not None:
-                current.setdefault(definition.name, definition)
+                earlier = current.get(definition.name, definition)
+                current[definition.name] = choose([earlier, definition], self.assembler.by_name)
         ends = [*(start for start, _ in starts[1:]), len(self.equations)]
         edges = [-inf, *(self._edge(start) for start, _ in starts[1:]), inf]
         return [
@@ -164,7 +165,12 @@ class Splitter:
             equations, False, (equations[0].position, definition.equation.position + 1)
         )
         if definition.equation in scope.settled:
-            return True  # the earlier statement was only a sketch of this one
+            # The earlier statement was only a sketch of this one, unless it has been differentiated.
+            first, last = (self.equations.index(d.equation) for d in (current[definition.name], definition))
+            return not any(
+                _is_backward(e, self.assembler.backward) and definition.name in names(e.left)
+                for e in self.equations[first:last]
+            )
         return Judge(Model(scope)).attempt(sides_of(definition.equation)).verdict == "proved"
 
 

@@ -105,6 +105,7 @@ class Usage:
         self._valued = {s.sides[0] for s in statements if s.signs and isinstance(s.sides[1], Number)}
         self._rights = {s.sides[1] for s in statements if s.signs and head(s.sides[0])}
         self.defined = {self.stem(symbol) for left in self._lefts if (symbol := head(left))}
+        self.primed = {self.stem(s) for n in self._lefts if getattr(n, "primes", 0) and (s := head(n))}
         self.redefined = {left.name for left in self._lefts if isinstance(left, tree.Call)} & _WITHOUT_FORMULA
         limits = self._find_limits(statements)
         self.sizes = {name for limit in limits for name in _size_letters(limit)}
@@ -112,7 +113,7 @@ class Usage:
         self.widths = {name for limit in limits for name in self._widths(limit)}
         self.squares = self._find_squares()
         self.functions = self._find_functions()
-        self.shorthand = self._find_shorthand()
+        self.prefixes = self._find_prefixes()
 
     def stem(self, symbol: Symbol) -> str:
         """The name of a letter with its accents. Bold, roman and arrows make no difference."""
@@ -150,7 +151,7 @@ class Usage:
         certain: set[str] = set()
         numbers: dict[str, set[str]] = defaultdict(set)
         for node in self._nodes:
-            if (parts := split(node)) and parts.sup and (symbol := head(node)) and symbol.name != "e":
+            if (parts := split(node)) and parts.sup and (symbol := head(node)) and not _is_power_of_e(parts):
                 step = stepped(bare(parts.sup))
                 if step and step[0] not in TRANSPOSES and step[0].isalpha() and not is_word(Symbol(step[0])):
                     carriers[step[0]].add(self.stem(symbol))
@@ -184,6 +185,7 @@ class Usage:
 
     def _find_functions(self) -> set[str]:
         calls: Counter[str] = Counter()
+        several: set[str] = set()  # called with more than one argument, which no factor is
         likely, sure = set(), {self.stem(s) for fact in self.facts for s in _function_subjects(fact)}
         for node in self._nodes:
             for factor, after in _neighbours(node):
@@ -192,7 +194,9 @@ class Usage:
                     calls[stem] += 1
                     alone = isinstance(node, tree.Product) and len(node.factors) == 2
                     simple = len(held) > 1 or head(held[0]) is not None
-                    if isinstance(after, Scripted) and after.sup and is_transpose(after.sup):
+                    several |= {stem} if len(held) > 1 else set()
+                    turned = isinstance(after, Scripted) and after.sup and is_transpose(after.sup)
+                    if turned or (getattr(factor, "primes", 0) and stem in self.primed):
                         calls[stem] -= 1
                     elif getattr(factor, "primes", 0) or (simple and (alone or len(held) > 1)):
                         sure.add(stem)
@@ -206,7 +210,7 @@ class Usage:
         likely = {s for s in likely if calls[s] + mentions[s] >= total[s] or s in ("f", "sigma", "phi")}
         return (
             (sure | (likely - self.sizes - self.defined))
-            - (SCALAR_LETTERS - {"alpha", "epsilon", "varepsilon"})
+            - (SCALAR_LETTERS - {"alpha", "epsilon", "varepsilon"} - several)
             - {"d", "Delta"}
         )
 
@@ -219,23 +223,34 @@ class Usage:
             elif isinstance(node, Scripted) and node.sub:
                 yield from (part for part in walk(node.sub) if isinstance(part, Symbol))
 
-    def _find_shorthand(self) -> bool:
-        """Whether a `d` before a letter marks a gradient, rather than multiplying it."""
-        if any(fact.kind == "gradient-prefix" for fact in self.facts):
-            return True
-        return any(
-            isinstance(left, tree.Product)
+    def _find_prefixes(self) -> set[str]:
+        """The letters, d or δ, that mark a gradient before another letter rather than multiply it."""
+        found = {
+            left.factors[0].name
+            for left in self._lefts
+            if isinstance(left, tree.Product)
             and len(left.factors) <= 3
             and isinstance(left.factors[0], Symbol)
-            and left.factors[0].name == "d"
             and left.operators[0] in JUXTAPOSED
-            for left in self._lefts
-        )
+        }
+        stated = any(fact.kind == "gradient-prefix" for fact in self.facts) or self._only_prefixes("d")
+        return (found & ({"d", "delta"} - (self.defined - {"d"}))) | ({"d"} if stated else set())
 
-    def is_label(self, symbol: Symbol, sup: Node) -> bool:
+    def _only_prefixes(self, letter: str) -> bool:
+        """Whether it stands several times, and always tight before one and the same letter."""
+        pairs = [p for node in self._nodes for p in _neighbours(node) if p[0] == Symbol(letter)]
+        after = {head(b) if a.span.end == b.span.start else None for a, b in pairs}
+        uses = sum(node == Symbol(letter) for node in self._nodes)
+        return 2 < uses == len(pairs) and len(after) == 1 and None not in after and letter not in self.sizes
+
+    def is_label(self, node: Scripted) -> bool:
+        """Whether the superscript of a letter is a label."""
+        symbol, sup = head(node), node.sup
+        if symbol is None or sup is None:
+            return False
         stem = self.stem(symbol)
         step = stepped(bare(sup))
-        if symbol.name == "e" and not any(
+        if _is_power_of_e(node) and not any(
             head(n) == symbol and getattr(n, "sup", None)
             for n in self._lefts
             if not isinstance(getattr(n, "sup", None), Symbol)
@@ -250,6 +265,10 @@ class Usage:
         if step and step[0] == "T":
             return stem in self.labels.get("t", ())
         return step is not None and stem in self.labels.get(step[0], ())
+
+
+def _is_power_of_e(node: Scripted) -> bool:
+    return getattr(node.base, "name", "") == "e" and node.sub is None
 
 
 def _size_letters(limit: Node) -> Iterator[str]:

@@ -66,6 +66,8 @@ class Templates:
             return map_children(node, lambda child: self.expand(child, depth))
         node = replace(node, arguments=tuple(self.expand(argument, depth) for argument in node.arguments))
         definition = self.definitions.get(node.function.name)
+        if definition is not None and definition.head.label is None:
+            node = _on_sample(node)
         if definition is None or definition.name in self.functions:
             return node
         if node.primes and len(node.arguments) == 1 and isinstance(node.arguments[0], Ref):
@@ -118,6 +120,15 @@ class Templates:
         if sum(1 for _ in walk(expanded)) > MAX_NODES:
             return _unread(node, "its definitions nest too deeply", "name the intermediate results")
         return tree.Bracket(expanded, span=node.span)
+
+
+def _on_sample(call: Applied) -> Applied:
+    """`h(x)^j` is h at sample j: the label is its argument's."""
+    label, first = call.function.label, bare(call.arguments[0])
+    if label is None or not isinstance(first, Ref) or first.label is not None:
+        return call
+    arguments = (replace(first, label=label), *call.arguments[1:])
+    return replace(call, function=replace(call.function, label=None), arguments=arguments)
 
 
 def _argument(ref: Ref, changed: Mapping[Ref, Node]) -> Node:

@@ -285,5 +285,5 @@ def array_operands(node: Node) -> list[Ref]:
     if isinstance(node, Product):  # the k_j of q_i^T k_j
         turned = [(a.body, b) for a, b in pairwise(node.factors) if isinstance(a, Transposed)]
         pairs = [(a, b) for a, b in turned if isinstance(a, Ref) and isinstance(b, Ref)]
-        parts = [*parts, *(b for a, b in pairs if len(a.indices) == len(b.indices) > 0)]
+        parts = [*parts, *(b for a, b in pairs if b.indices and len(a.indices) in (0, len(b.indices)))]
     return [part for part in parts if isinstance(part, Ref)]

@@ -180,7 +180,7 @@ def test_the_count_of_samples_is_not_the_count_of_weights(notes):
         ([r"\hat y_k = \sum_i W_{ki} x_i", r"L = (\hat y_k - y_k)^2"], "free index k"),
         ([r"o = W x", r"L = \|o - q\|^2"], "whether q is the target: name it with --targets"),
         ([r"o = P q", r"L = \|o - y\|^2"], "which of P, q are inputs: name them with --inputs"),
-        ([r"\hat y = \mathrm{LayerNorm}(W x)", SQUARED], "md:1: this definition is not read"),
+        ([r"\hat y = \mathrm{LayerNorm}(W x)", SQUARED], "md:1: .*LayerNorm.* is not defined"),
         (["Only $x$ is here."], "no forward equations"),
     ],
 )

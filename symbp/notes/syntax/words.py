@@ -248,7 +248,9 @@ class _Joiner:
 
     def _mend(self, left: Node, operator: Operator, right: Node) -> Node | None:
         """`v_ih`, `\\beta{j}` or `w{hj}` as one symbol, if the document has such a symbol elsewhere."""
-        touching = operator == "tight" or right.span.text.startswith("{")
+        # A command such as \beta needs the blank after it, so `\beta j` is as close as can be typed.
+        command = operator == "space" and isinstance(left, tree.Symbol) and left.span.text.startswith("\\")
+        touching = operator == "tight" or command or right.span.text.startswith("{")
         mended = _with_subscript(left, right) if touching else None
         if mended is None or mended.sub is None or not isinstance(mended.base, tree.Symbol):
             return None
