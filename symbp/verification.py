@@ -13,6 +13,7 @@ from sympy import Expr
 
 from symbp import networks
 from symbp.counterexamples import Counterexample
+from symbp.errors import InputError
 from symbp.kernel import Proof
 from symbp.network import Claim, Network
 from symbp.results import Status
@@ -111,7 +112,9 @@ def verify(
     net = networks.load(network, **options)
     if sizes is None and net.description == networks.DESCRIPTIONS[networks.DEFAULT]:
         sizes = TEXTBOOK_SIZES
-    if net.claims or net.loss_name is None:
+    if not (sizes is None or sizes is False or isinstance(sizes, Mapping)):
+        raise InputError(f'sizes is a dictionary such as {{"d": 3}}, or False, not {sizes!r}')
+    if net.claims:
         found = Verification(net, tuple(_judge(net, claim) for claim in net.claims))
     else:
         found = _derive(net)
@@ -132,7 +135,10 @@ def _judge(network: Network, claim: Claim) -> ClaimResult:
 
 def _derive(network: Network) -> Verification:
     from symbp.explain import backward_pass
+    from symbp.explain.staging import with_a_loss
 
+    if (network := with_a_loss(network)).loss_name is None:
+        return Verification(network, ())
     backward = backward_pass(network)
     formulas = [*backward.terms, *backward.gradients.values()]
     results = tuple(ClaimResult(Claim(f.left, f.right, f.ranges), f.proof) for f in formulas)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from fractions import Fraction
 from hashlib import blake2b
 
 from sympy import Symbol
 
+from symbp.counterexamples.balls import Undefined
 from symbp.network import Network
 
 Key = tuple[str, tuple[int, ...]]
@@ -67,22 +68,36 @@ class Draws:
         name, indices = key
         if self.network.quantities[name].role == "size":
             return Fraction(self._width(key))
-        assumed = {a.property: a.axis for a in self.network.assumptions if a.name == name}
+        facts = [a for a in self.network.assumptions if a.name == name]
+        assumed = {a.property for a in facts}
         if "symmetric" in assumed:
             key = name, indices[:-2] + tuple(sorted(indices[-2:]))
         if "sums to one" in assumed:
-            axis = assumed["sums to one"] % len(indices)
-            others, places = (name, indices[:axis], indices[axis + 1 :]), self.shape(key)[axis]
-            if "binary" in assumed:
-                return Fraction(indices[axis] == places[self.below(len(places), others)])
-            shares = {place: 1 + self.below(4, others, place) for place in places}
-            return Fraction(shares[indices[axis]], sum(shares.values()))
+            axes = {a.axis % len(indices) for a in facts if a.property == "sums to one"}
+            last = {len(indices) - 2, len(indices) - 1}
+            return self._share(key, axes | last if "symmetric" in assumed and axes & last else axes, assumed)
         if "binary" in assumed:
             return Fraction("positive" in assumed or self.below(2, key))
         # A learning rate or an ε is seldom said to be positive, but a counterexample reads better if it is.
         plausible = self.network.quantities[name].role == "constant" and self.seed < 4
         value = self._number(key)
         return abs(value) or Fraction(1) if plausible or "positive" in assumed else value
+
+    def _share(self, key: Key, axes: set[int], assumed: Collection[str]) -> Fraction:
+        """An entry of an array that sums to one along each of `axes`: every line is a rotation of one list."""
+        (name, indices), shape = key, self.shape(key)
+        places = shape[min(axes)]
+        if any(len(shape[axis]) != len(places) for axis in axes) or (
+            "binary" in assumed and "positive" in assumed and len(places) > 1
+        ):
+            raise Undefined(f"no {name} of this shape meets its assumptions")
+        after = tuple(index for n, index in enumerate(indices) if n > min(axes) and n not in axes)
+        others = (name, indices[: min(axes)], after)
+        here = places[sum(indices[axis] - shape[axis].start for axis in axes) % len(places)]
+        if "binary" in assumed:
+            return Fraction(here == places[self.below(len(places), others)])
+        shares = {place: 1 + self.below(4, others, place) for place in places}
+        return Fraction(shares[here], sum(shares.values()))
 
     def weights(self, function: str, place: tuple[int, ...]) -> tuple[Fraction, Fraction]:
         """The two weights of one argument in the stand-in for an abstract function."""

@@ -1,4 +1,24 @@
-"""Short forms, backward passes and derivations. Nothing here is trusted: the kernel proves each proposal."""
+"""Short forms, backward passes and derivations. Nothing here is trusted: the kernel proves each proposal.
+
+In reading order:
+
+    proving     the one door from proposals to proofs
+    scopes      what the ranges of indices say about conditions on them
+    algebra     sums of products that keep their brackets
+    shortening  the search for a short form
+    wording     from those terms to a formula for people
+    slopes      the derivatives of activations
+    staging     names for the steps that a definition hides
+    sweep       the derivative of the loss by each quantity
+    closed      `closed_form`
+    formulas    what a backward pass is made of
+    backward    `backward_pass`
+    chains      equalities, proved link by link
+    links       which entries an entry feeds
+    steps       the working for one derivative
+    derivation  all the steps, as data
+    repair/     what is wrong in a refuted step, and how to mend it
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -52,7 +52,7 @@ def _merge(m: Monomial, n: Monomial, c: Rational) -> Terms:
     for base, power in n:
         total = powers.get(base, S.Zero) + power
         powers[base] = min(total, S.One) if isinstance(base, Indicator) else total
-    for base in [base for base in powers if base.is_Rational]:
+    for base in [base for base in powers if base.is_Rational and base]:  # 1/0 stays a base, undefined
         whole = powers[base].p // powers[base].q
         c, powers[base] = c * base**whole, powers[base] - whole
     return {frozenset(pair for pair in powers.items() if pair[1]): c}
@@ -183,11 +183,11 @@ class Algebra:
     def power(self, terms: Terms, exponent: Rational, scope: Scope) -> Terms:
         if not exponent.is_Integer:
             return self.unwrapped(spread(number(S.One), atom(expression(terms), exponent)), scope)
-        if not terms:
-            return {} if exponent > 0 else atom(S.Zero, exponent)
         if exponent == 1:
             return terms
-        ((monomial, c),) = self.factored(terms, scope).items() or ((UNIT, S.Zero),)
+        if not (single := self.factored(terms, scope)):
+            return {} if exponent > 0 else atom(S.Zero, exponent)
+        ((monomial, c),) = single.items()
         raised = frozenset((base, power * exponent) for base, power in monomial)
         return self.unwrapped(_merge(UNIT, raised, c**exponent), scope)
 

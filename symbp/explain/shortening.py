@@ -12,6 +12,7 @@ from sympy import Add, Basic, Expr, Rational, S
 
 from symbp.explain.algebra import (
     Algebra,
+    Monomial,
     Terms,
     atom,
     cost,
@@ -24,7 +25,7 @@ from symbp.explain.algebra import (
 )
 from symbp.explain.proving import holds
 from symbp.explain.scopes import Scope, scope_of
-from symbp.network import Binder, Derivative, Entry, Index, Network, Range, Sum
+from symbp.network import Binder, Derivative, Entry, Index, Indicator, Network, Range, Sum
 from symbp.network.expressions import entries, free_indices, nodes, rebuild
 
 MAX_ROUNDS = 40  # each takes the best move; formulas need a handful
@@ -56,6 +57,14 @@ def denominators(expr: Basic) -> frozenset[object]:
     return frozenset(_signature(power.base) for power in powers if power.base.has(Entry))
 
 
+def _is_delta(base: Basic) -> bool:
+    return (
+        isinstance(base, Indicator)
+        and base.relation == "="
+        and all(isinstance(i, Index) for i in base.args[::2])
+    )
+
+
 class Shortener(Algebra):
     """An algebra that knows names, and uses them wherever the result gets shorter."""
 
@@ -68,6 +77,9 @@ class Shortener(Algebra):
         """Let `name` stand for `value`. Any one factor of the value can then be traded for the name."""
         scope = scope_of(ranges)
         terms = self.terms(value, scope)
+        if len(terms) == 1 and any(isinstance(b, Sum) and p < 0 for b, p in next(iter(terms))):
+            # A masked softmax: its derivatives carry the mask, so the name may stand for the rest.
+            terms = {frozenset(f for f in m if not self.on_indices(f[0])): c for m, c in terms.items()}
         if self.conditional(terms):
             return
         for monomial, c in self.factored(terms, scope).items():
@@ -109,6 +121,17 @@ class Shortener(Algebra):
         if any(isinstance(base, Add) for base in bases[len(terms) > 1 :]):
             yield self._mapped(self.expanded(terms, scope), scope, self._constant_sum)
             yield self._mapped(terms, scope, self._tidy_inside)
+        if any(map(_is_delta, bases)):
+            yield plus(self._sifted(m, c, scope) for m, c in self.expanded(terms, scope).items())
+
+    def _sifted(self, monomial: Monomial, c: Rational, scope: Scope) -> Terms:
+        """Beside δ_ik the two indices are one, so δ_ik p_ik / p_ii is δ_ik."""
+        delta = next((base for base, _ in ordered(monomial) if _is_delta(base)), None)
+        if delta is None:
+            return {monomial: c}
+        rest = product(monomial - {(delta, S.One)}, c)
+        sifted = self.terms(rest, scope, ((delta.args[2].name, delta.args[0]),))
+        return spread(atom(delta), sifted) if cost(expression(sifted)) < cost(rest) else {monomial: c}
 
     def _mapped(self, terms: Terms, scope: Scope, change: Change) -> Terms:
         """`terms` with a change made at every depth."""

@@ -12,6 +12,7 @@ from symbp.network import Apply, Indicator, Network, sigmoid
 from symbp.network.expressions import add, multiply, substitute
 
 MAX_INLINE_COST = 9  # a longer derivative is stated once, and then written f′
+_WINS = {"max": (">", ">="), "min": ("<=", "<")}  # by argument; at a tie just one of them has the slope 1
 
 
 def with_sigmoids(expr: Expr) -> Expr:
@@ -57,6 +58,9 @@ class Slopes:
             return Indicator(u, ">", 0)
         if call.name == "abs":
             return Apply("sign", (), u)
+        if call.name in _WINS and len(call.arguments) == 2:
+            own = int(call.slots[0][0])
+            return Indicator(call.arguments[own], _WINS[call.name][own], call.arguments[1 - own])
         if call.name == "sigmoid":
             return multiply(sigmoid(u), add(S.One, -sigmoid(u)))
         function = self.network.functions.get(call.name)

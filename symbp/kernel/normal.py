@@ -75,7 +75,6 @@ class Normaliser:
     def __init__(self, network: Network, direction: str, products: bool) -> None:
         self.network, self.graph, self.direction = network, network.graph, direction
         self.products = products
-        self.opened: set[str] = set()
         self.hot: dict[str, Poly] = {}  # for a one-hot vector, the index of its 1
         self.corners: list[Corner] = []
 
@@ -204,7 +203,6 @@ class Normaliser:
         return fn.entry(entry.name, indices, self.network.quantities[entry.name].role == "size")
 
     def _definition(self, name: str, indices: list[Poly], facts: Facts) -> Poly:
-        self.opened.add(name)
         return self(self.network.quantities[name].body, self._scope_of(name, indices, facts))
 
     def _derivative(self, expr: Derivative, scope: Scope) -> Poly:

@@ -60,7 +60,6 @@ class Proof:
 
     claim: Claim
     assumptions: tuple[Assumption, ...]
-    unfolded: frozenset[str]
     seal: InitVar[object] = None
 
     def __post_init__(self, seal: object) -> None:
@@ -125,7 +124,7 @@ class _Attempt:
 
     def proof(self) -> Proof:
         used = tuple(a for a in self.network.assumptions if (a.name, a.property) in work.used)
-        return Proof(self.claim, used, frozenset(self.normal.opened), _SEAL)
+        return Proof(self.claim, used, _SEAL)
 
     def one_hot_vectors(self) -> list[str]:
         read = self.graph.sources(self.claim.left, self.claim.right)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from sympy import Abs, Expr, S, SympifyError, sqrt
+from sympy import Abs, Expr, S, Symbol, SympifyError, sqrt
 
 from symbp.errors import DefinitionError
 from symbp.network.expressions import (
@@ -26,6 +26,10 @@ from symbp.network.expressions import (
 
 def _operator(apply: Callable[[Any, Any], Any], flip: bool = False) -> Callable[[Any, Any], Any]:
     return lambda a, b: elementwise(apply, b, a) if flip else elementwise(apply, a, b)
+
+
+def _comparison(relation: str) -> Callable[[Any, Any], Any]:
+    return _operator(lambda a, b: Indicator(a, relation, b))
 
 
 class NotOneNumber(DefinitionError, SympifyError):
@@ -51,6 +55,9 @@ class Array:
     def __iter__(self) -> NoReturn:
         raise NotOneNumber(self)
 
+    def __array__(self, *_: Any, **__: Any) -> NoReturn:
+        raise NotOneNumber(self)  # or np.dot would take it for a number, and multiply entry by entry
+
     def __abs__(self) -> Any:
         return elementwise(Abs, self)
 
@@ -62,18 +69,27 @@ class Array:
         return f"{self.entry} ({' × '.join(map(str, self.shape))})"
 
     def __getitem__(self, key: Any) -> Any:
-        """An entry; fewer indices than axes give the array that remains, as in `W[l]`."""
-        indices = [as_expression(index) for index in (key if isinstance(key, tuple) else (key,))]
-        if len(indices) > len(self.ranges):
-            raise DefinitionError(f"{self.entry} takes {len(self.ranges)} indices, not {len(indices)}")
-        values = {r.index: index for r, index in zip(self.ranges, indices, strict=False)}
-        taken = _names(indices) | self._outer_names()
+        """An entry, or the array that remains, as in `W[l]` and `W[:, i]`. `None` adds an axis of length 1."""
+        keys = list(key) if isinstance(key, tuple) else [key]
+        if any(isinstance(k, slice) and k != slice(None) for k in keys):
+            raise DefinitionError(f"{self} takes only the whole slice ':'; for a part, use an Index over it")
+        if (count := sum(k is not None for k in keys)) > len(self.ranges):
+            raise DefinitionError(f"{self.entry} takes {len(self.ranges)} indices, not {count}")
+        keys += [slice(None)] * (len(self.ranges) - count)
+        given = [as_expression(k) for k in keys if k is not None and not isinstance(k, slice)]
+        taken, axes = _names(given) | self._outer_names(), iter(self.ranges)
+        values: dict[Symbol, Expr] = {}
         rest = []
-        for r in self.ranges[len(indices) :]:
-            lo, hi = (substitute(bound, values, True) for bound in (r.lo, r.hi))
-            values[r.index] = index = fresh(Index(r.index.name, lo, hi), taken)
-            taken.add(index.name)
-            rest.append(index.range)
+        for k in keys:
+            r = fresh(Index("u", 1), {a.index.name for a in self.ranges}).range if k is None else next(axes)
+            if k is None or isinstance(k, slice):
+                lo, hi = (substitute(bound, values, True) for bound in (r.lo, r.hi))
+                k = fresh(Index(r.index.name, lo, hi), taken)
+                taken.add(k.name)
+                rest.append(k.range)
+                if r not in self.ranges:
+                    continue
+            values[r.index] = as_expression(k)
         return array(rest, substitute(self.entry, values))
 
     def _outer_names(self) -> set[str]:
@@ -116,6 +132,7 @@ class Array:
     __mul__, __rmul__ = _operator(operator.mul), _operator(operator.mul, True)
     __truediv__, __rtruediv__ = _operator(operator.truediv), _operator(operator.truediv, True)
     __pow__, __rpow__ = _operator(operator.pow), _operator(operator.pow, True)
+    __lt__, __le__, __gt__, __ge__ = map(_comparison, ("<", "<=", ">", ">="))
 
 
 def array(ranges: Sequence[Range], entry: Expr) -> Any:
@@ -124,6 +141,13 @@ def array(ranges: Sequence[Range], entry: Expr) -> Any:
 
 def as_array(value: Any) -> Array:
     return value if isinstance(value, Array) else Array((), as_expression(value))
+
+
+def with_axes(value: Any, what: str, count: int | None = None) -> Array:
+    """`value`, if it is an array with `count` axes, or with any. `what` says what needs that."""
+    if not isinstance(value, Array) or count not in (None, len(value.ranges)):
+        raise DefinitionError(f"{what}, not {value}")
+    return value
 
 
 def _names(exprs: Iterable[Expr]) -> set[str]:
@@ -178,22 +202,25 @@ def D(u: Any, v: Any) -> Any:
 
 
 def identity(index: Index) -> Array:
+    if not isinstance(index, Index):
+        raise DefinitionError(f"identity takes an Index over its rows, not {index}")
     other = fresh(index, {index.name})
     return Array((index.range, other.range), Indicator(index, "=", other))
 
 
 def diag(x: Array) -> Any:
     """The diagonal matrix of a vector."""
+    with_axes(x, "diag takes a vector", 1)
     row, column = _apart([*x.ranges, *x.ranges], [x])
     return Array((row, column), Indicator(row.index, "=", column.index) * _at(x, [row]))
 
 
 def trace(x: Array) -> Expr:
-    if len(x.ranges) != 2 or x.shape[0] != x.shape[1]:
+    if len(as_array(x).ranges) != 2 or x.shape[0] != x.shape[1]:
         raise DefinitionError(f"a trace needs a square matrix, not {x}")
     return over(Sum, _at(x, x.ranges[:1] * 2), x.ranges[:1])
 
 
 def norm(x: Array) -> Expr:
     """The Euclidean or Frobenius norm."""
-    return sqrt((x ** S(2)).sum())
+    return sqrt((with_axes(x, "norm takes a whole array") ** S(2)).sum())

@@ -85,6 +85,10 @@ class Node(Expr):
     is_commutative = True
     is_number = False
 
+    @property
+    def _diff_wrt(self) -> bool:
+        raise DefinitionError(f"SymPy's diff cannot follow definitions or sums: write D(..., {self})")
+
     def _sympystr(self, printer: Any) -> str:
         return self.spell(printer._print)
 
@@ -146,6 +150,15 @@ class Binder(Node):
         body, index, lo, hi = self.args
         inner = {s for s in body.free_symbols if not (isinstance(s, Index) and s.name == index.name)}
         return {*inner, *lo.free_symbols, *hi.free_symbols}
+
+    def _eval_subs(self, old: Basic, new: Basic) -> Expr | None:
+        """A user's `subs` must neither reach the bound index nor bring it in."""
+        body, index, lo, hi = self.args
+        if index.name not in {i.name for i in free_indices(old, new)}:
+            return None
+        apart = fresh(index, {i.name for i in free_indices(old, new, body)})
+        body, lo, hi = (part.subs(old, new) for part in (substitute(body, {index: apart}), lo, hi))
+        return self.func(body, apart, lo, hi)
 
     def spell(self, show: Any) -> str:
         return f"{type(self).__name__}({show(self.body)}, {self.range})"
@@ -219,6 +232,8 @@ class Cases(Node):
     """
 
     def __new__(cls, *parts: Any) -> Any:
+        if len(parts) % 2:
+            raise DefinitionError("write Cases(condition, value, ..., 1, otherwise), in pairs")
         return Expr.__new__(
             cls, *(as_expression(p) if n % 2 else as_condition(p) for n, p in enumerate(parts))
         )

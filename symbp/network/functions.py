@@ -9,7 +9,7 @@ from typing import Any
 import sympy
 from sympy import Expr, Symbol
 
-from symbp.network.arrays import elementwise
+from symbp.network.arrays import elementwise, with_axes
 from symbp.network.expressions import Apply, Indicator, add, multiply
 
 
@@ -74,4 +74,5 @@ def tanh(x: Any) -> Any:
 
 def softmax(x: Any) -> Any:
     """Along the last axis."""
+    with_axes(x, "softmax takes a whole array, as in softmax(z)[i]")
     return exp(x) / exp(x).sum(-1, keepdims=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from sympy import Expr
@@ -75,6 +75,19 @@ class Graph:
     def reaches(self, source: str, name: str) -> bool:
         """Whether `name` is `source` or is computed from it."""
         return source == name or source in self.ancestors(name)
+
+    def as_stated(self, names: Collection[str]) -> list[str]:
+        """The names in the order in which they were stated, but each after what it reads in the same step."""
+        done: dict[str, None] = {}
+        for name in self._quantities:
+            pending = [name] if name in names else []
+            while pending:
+                last = pending[-1]
+                missing = [r for r in self.reads[last] if r not in done and self.rank[r] < self.rank[last]]
+                pending += reversed(missing)
+                if not missing:
+                    done[pending.pop()] = None
+        return list(done)
 
     def same_recurrence(self, a: str, b: str) -> bool:
         return a in self.ancestors(b) and b in self.ancestors(a)

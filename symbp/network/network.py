@@ -30,7 +30,7 @@ from symbp.network.expressions import (
 from symbp.network.functions import Function, known_functions
 from symbp.network.graph import Graph
 from symbp.network.model import Assumption, Claim, Property, Quantity, Role
-from symbp.network.validation import check, check_floats, translate
+from symbp.network.validation import check, check_condition, check_floats, translate
 
 
 class Network:
@@ -101,6 +101,8 @@ class Network:
 
     def sizes(self, names: str) -> Any:
         """Symbolic sizes: `d, q = net.sizes("d q")`. One name gives one size."""
+        if not isinstance(names, str) or not names.strip(", "):
+            raise DefinitionError(f'sizes are named in one string, such as "n m", not {names!r}')
         found = []
         for name in names.replace(",", " ").split():
             self._reserve(name)
@@ -130,9 +132,16 @@ class Network:
         self._reserve(name)
         function = Function(name, tex=tex)
         if body is not None:
-            names = ["x"] if isinstance(body, Function | type) else _required_parameters(body)
-            parameters = tuple(map(Symbol, names))
-            formula = translate(body(*parameters))
+            try:
+                names = ["x"] if isinstance(body, Function | type) else _required_parameters(body)
+                # Substitution goes by name, so a parameter must not be called like a size.
+                parameters = tuple(Symbol(n + "'" * (n in self.size_names)) for n in names)
+                formula = translate(body(*parameters))
+            except TypeError as error:
+                raise DefinitionError(
+                    f"the function {name} must map SymPy expressions to one, as lambda x: x * sigmoid(x) "
+                    f"does; NumPy, math, max and if cannot ({error})"
+                ) from error
             self._check(f"the function {name}", substitute(formula, dict.fromkeys(parameters, 1)), [])
             function = Function(name, parameters, formula, tex)
         self.put(function)
@@ -159,8 +168,10 @@ class Network:
         """The loss, by its formula; or with `of=[y]`, any smooth function of those quantities."""
         if self.loss_name is not None:
             raise DefinitionError(f"{self.name} already has the loss {self.loss_name}")
+        arrays = [as_array(x) for x in ([of] if isinstance(of, Array | Expr) else of)]
+        if body is not None and arrays:
+            raise DefinitionError(f"the loss {name} has a formula, so it takes no of=")
         if body is None:
-            arrays = [as_array(x) for x in ([of] if isinstance(of, Array | Expr) else of)]
             if not arrays:
                 raise DefinitionError(f"the loss {name} needs a formula, or of=[...] for an abstract loss")
             body = Apply(name, (), *(over(Each, x.entry, x.ranges) for x in arrays))
@@ -219,6 +230,12 @@ class Network:
             raise DefinitionError(f"{target.name} has a definition, so nothing can be assumed of it")
         if len(target.ranges) < {"symmetric": 2, "one-hot": 1, "sums to one": 1}.get(property, 0):
             raise DefinitionError(f"{target.entry} has too few indices for {property!r}")
+        if not _is_whole(as_array(quantity), target):
+            raise DefinitionError(f"an assumption is about all of {target.name}, not a part or a transpose")
+        if target.ranges and axis not in range(-len(target.ranges), len(target.ranges)):
+            raise DefinitionError(f"{target.entry} has no axis {axis}")
+        if property == "symmetric" and len({(r.lo, r.hi) for r in target.ranges[-2:]}) > 1:
+            raise DefinitionError(f"{self[target.name]} is not square, so it cannot be symmetric")
         properties: Any = ("binary", "sums to one") if property == "one-hot" else (property,)
         self.assumptions += [Assumption(target.name, p, axis) for p in properties]
 
@@ -231,6 +248,8 @@ class Network:
         tests = where if isinstance(where, list | tuple) else [where]
         check_floats(Tuple(*sides))
         conditions = tuple(translate(as_condition(test)) for test in tests)
+        for condition in conditions:
+            check_condition(condition)
         claim = Claim(translate(sides[0]), translate(sides[1]), tuple(axes), conditions)
         for expr in (claim.left, claim.right, *conditions):
             self._check(f"the claim {claim}", expr, claim.all_ranges(), axes=False)
@@ -251,7 +270,7 @@ class Network:
 
     def _check(self, what: str, expr: Expr, ranges: Sequence[Range], axes: bool = True) -> None:
         try:
-            check(expr, ranges, self.quantities, axes)
+            check(expr, ranges, self, axes)
         except DefinitionError as error:
             raise DefinitionError(f"in {what}: {error}") from None
 
@@ -266,12 +285,24 @@ class Network:
         quantity = Quantity(name, tuple(index.range for index in indices), role, body, tex, labels)
         for n, r in enumerate(quantity.ranges):
             self._check(f"the range {r} of {name}", Tuple(r.lo, r.hi), quantity.ranges[:n])
+            if any(end.is_number and not end.is_Integer for end in (r.lo, r.hi)):
+                raise DefinitionError(f"the range {r} of {name} must have whole numbers as its ends")
         if body is not None:
             if any(entry.name == name for entry in entries(body)):
                 raise DefinitionError(f"{quantity.entry} is defined through itself: a cycle")
             self._check(f"{quantity.entry} = {body}", body, quantity.ranges)
         self.put(quantity)
         return self[name]
+
+
+def _is_whole(given: Array, quantity: Quantity) -> bool:
+    """Whether `given` is the quantity itself, or its entry at different indices that run over all of it."""
+    entry = given.entry
+    if not all(isinstance(i, Index) for i in entry.indices) or len(set(entry.indices)) < len(entry.indices):
+        return False
+    ends = [[quantity.at(entry, end, True) for end in (r.lo, r.hi)] for r in quantity.ranges]
+    in_order = not given.ranges or [r.index.name for r in given.ranges] == [i.name for i in entry.indices]
+    return in_order and ends == [[i.lo, i.hi] for i in entry.indices]
 
 
 def _required_parameters(body: Callable[..., Any]) -> list[str]:

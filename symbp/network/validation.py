@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from math import isfinite
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sympy
 from sympy import Basic, Expr, Mul, Rational, S, Symbol
@@ -32,6 +32,10 @@ from symbp.network.expressions import (
 from symbp.network.functions import ELEMENTARY, absolute, maximum, minimum, sign
 from symbp.network.model import Quantity
 
+if TYPE_CHECKING:
+    from symbp.network.network import Network
+
+_ANY_REAL = Symbol("u", real=True)
 _IN_OUR_TERMS: dict[Any, Any] = {
     sympy.Abs: absolute,
     sympy.sign: sign,
@@ -54,18 +58,34 @@ def exact(value: Expr) -> Expr:
     """The number that a float stands for: 1/3 and 0.1 + 0.2 are a third and three tenths, rounding aside."""
     if not isfinite(value):
         raise DefinitionError(f"{value} is too large")
-    simple = Rational(value).limit_denominator(10**4)
-    return simple if abs(simple - value) <= 1e-14 * abs(value) else Rational(f"{float(value):.14g}")
+    return _fraction(value) or Rational(f"{float(value):.14g}")
+
+
+def _fraction(value: Expr) -> Expr | None:
+    """A fraction that is too short to match by chance. A small one, as 1/50257, may have more digits."""
+    simple = Rational(value).limit_denominator(int(10**4 / min(1, max(abs(value), 1e-8)) ** 0.5))
+    return simple if abs(simple - value) <= 1e-14 * abs(value) else None
 
 
 def check_floats(expr: Expr) -> None:
     """A claim is exact, so it must not rest on how a float was rounded."""
     for value in expr.atoms(sympy.Float):
-        number = exact(value)
-        if number.q > 10**4 and number != Rational(f"{float(value):.11g}"):
+        if exact(value) not in (_fraction(value), Rational(f"{float(value):.11g}")):
             raise DefinitionError(
                 f"{value} looks rounded: write it exactly, with sympy's Rational, sqrt or pi"
             )
+
+
+def check_condition(test: Expr) -> None:
+    """A condition is 0 or 1 by its form: comparisons, joined by "and", "or" and "not"."""
+    if isinstance(test, Indicator) or test in (S.Zero, S.One):
+        return
+    if not isinstance(test, Mul) and not (
+        isinstance(test, sympy.Add) and not isinstance(1 - test, sympy.Add)
+    ):
+        raise DefinitionError(f"{test} is not a condition, such as x > 0, Eq(i, j) or Ne(i, j)")
+    for part in test.args if isinstance(test, Mul) else [1 - test]:
+        check_condition(part.base if part.is_Pow else part)
 
 
 def translate(value: Any) -> Expr:
@@ -115,20 +135,28 @@ def _translate_call(expr: Basic, args: list[Expr]) -> Expr:
     return expr if tuple(args) == expr.args else rebuild(expr, args)
 
 
-def check(
-    expr: Basic, ranges: Sequence[Range], quantities: Mapping[str, Quantity], axes: bool = True
-) -> None:
+def check(expr: Basic, ranges: Sequence[Range], network: Network, axes: bool = True) -> None:
     """Every symbol is declared, every index is bound, and with `axes`, each index stands on its own axis."""
     bound = {r.index.name: r for r in ranges}
     if isinstance(expr, Index) and expr.name not in bound:
         raise DefinitionError(f"the index {expr} is unbound: sum over it, or put it on the left")
-    if axes and isinstance(expr, Symbol) and not isinstance(expr, Index | Size):
-        raise DefinitionError(f"{expr} is not declared: use input, target, parameter or constant")
+    if isinstance(expr, Symbol) and not isinstance(expr, Index | Size):
+        if axes:
+            raise DefinitionError(f"{expr} is not declared: use input, target, parameter or constant")
+        if not expr.assumptions0.items() <= _ANY_REAL.assumptions0.items():
+            raise DefinitionError(f"SymPy's assumptions on {expr} are not read: declare it, and use assume")
     if isinstance(expr, Entry):
-        _check_entry(expr, bound if axes else {}, quantities)
+        _check_entry(expr, bound if axes else {}, network.quantities)
+    if isinstance(expr, Apply) and (function := network.functions.get(expr.name)):
+        wanted = 1 if function.name == "relu" else len(function.parameters)
+        if wanted and wanted != len(expr.arguments):
+            raise DefinitionError(f"{expr} should have {wanted} argument{'s' * (wanted > 1)}")
+    if isinstance(expr, Cases):
+        for condition, _ in expr.branches:
+            check_condition(condition)
     for n, arg in enumerate(expr.args):
         inside = [*ranges, expr.range] if isinstance(expr, Binder) and n < 2 else ranges
-        check(arg, inside, quantities, axes)
+        check(arg, inside, network, axes)
 
 
 def _check_entry(entry: Entry, bound: Mapping[str, Range], quantities: Mapping[str, Quantity]) -> None:
@@ -138,7 +166,8 @@ def _check_entry(entry: Entry, bound: Mapping[str, Range], quantities: Mapping[s
     if len(entry.indices) != len(quantity.ranges):
         raise DefinitionError(f"{entry} should have the indices of {quantity.entry}")
     for n, (index, axis) in enumerate(zip(entry.indices, quantity.ranges, strict=True), 1):
-        if index.is_number and (not index.is_Integer or (index - axis.lo).is_negative):
+        beyond = not index.has(Index) and (axis.hi - index).is_negative
+        if beyond or (index.is_number and (not index.is_Integer or (index - axis.lo).is_negative)):
             raise DefinitionError(f"{entry} does not exist: axis {n} runs over {axis.lo}..{axis.hi}")
         if isinstance(index, Index) and index.name in bound:
             used = bound[index.name]

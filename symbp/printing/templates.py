@@ -162,6 +162,22 @@ def _letters_for(network: Network | None, r: Range, body: Basic) -> Iterator[str
     yield from (f"k{n}" for n in count(1))
 
 
+def with_plain_axes(network: Network) -> Network:
+    """A copy in which an axis that matrix notation had to call i′ has a letter of its own."""
+    result = network.copy()
+    for quantity in network.with_role("defined"):
+        taken, letters = {r.index.name for r in quantity.ranges}, {}
+        for r in (r for r in quantity.ranges if not is_plain(r.index)):
+            letters[r.index] = spare_letter(network, r, quantity.body, taken)
+            taken.add(letters[r.index].name)
+        if letters:
+            ranges = (
+                Range(*(substitute(part, letters) for part in (r.index, r.lo, r.hi))) for r in quantity.ranges
+            )
+            result.put(replace(quantity, ranges=tuple(ranges), body=substitute(quantity.body, letters)))
+    return result
+
+
 def plain_indices(network: Network | None, expr: Expr, taken: Collection[str] = ()) -> Expr:
     """`expr` with a plain letter for each bound index, which differs from `taken` and from all outer ones."""
     if not expr.has(Binder):

@@ -56,6 +56,13 @@ def bracket(text: str, left: str = "(", right: str = ")") -> str:
     return f"{left}{text}{right}"
 
 
+def elementary_name(name: str) -> str:
+    """One of SymPy's functions, by LaTeX's command for it if there is one."""
+    name = "arctan" if name == "atan" else name
+    known = name in ("exp", "log", "tanh", "sin", "cos", "arctan")
+    return rf"\{name}" if known else rf"\operatorname{{{escape(name)}}}"
+
+
 def join_signed(terms: Iterable[str]) -> str:
     """Terms that may start with a minus, as one sum."""
     first, *rest = terms
@@ -288,8 +295,7 @@ class TexPrinter(LatexPrinter):
 
     def _print_Function(self, expr: Expr, exp: Any = None) -> str:
         name = expr.func.__name__
-        head = rf"\{name}" if name in ("log", "tanh", "sin", "cos") else rf"\operatorname{{{escape(name)}}}"
-        return head + bracket(", ".join(map(self.show, expr.args)))
+        return elementary_name(name) + bracket(", ".join(map(self.show, expr.args)))
 
     _print_log = _print_Function
 

@@ -81,7 +81,9 @@ def _definitions(net: Network) -> dict[str, list[str]]:
     for f in net.functions.values():
         if f.body is not None and f.name not in known_functions():
             forward.append(claim_tex(Claim(Apply(f.name, (), *f.parameters), f.body), net))
-    for q in net.with_role("defined"):
+    for q in (net.quantities[name] for name in net.graph.as_stated(net.quantities)):
+        if q.body is None:
+            continue
         later = net.graph.backward & {q.name, *net.graph.ancestors(q.name)}
         (backward if later else forward).append(claim_tex(Claim(q.entry, q.body), net))
     sections = {"The forward pass:": forward, "Names for the backward pass:": backward}
@@ -132,7 +134,7 @@ def _counterexample(point: Counterexample, net: Network) -> Iterator[str]:
 
 def _closing(found: Verification) -> Iterator[str]:
     if not found.results:
-        yield "Nothing to verify: the network has no claims, and no loss to derive them from."
+        yield "Nothing to verify: the network has no claims, and no definitions to derive them from."
         return
     if found.sizes is not None:
         tallies = [result.written_out for result in found if result.written_out]

@@ -2,10 +2,27 @@
 
 import pickle
 
+import numpy
 import pytest
 import sympy
 
-from symbp import D, DefinitionError, Index, Network, Sum, diag, identity, norm, outer, softmax, tanh, trace
+from symbp import (
+    Cases,
+    D,
+    DefinitionError,
+    relu,
+    sigmoid,
+    Index,
+    Network,
+    Sum,
+    diag,
+    identity,
+    norm,
+    outer,
+    softmax,
+    tanh,
+    trace,
+)
 from symbp.counterexamples import Counterexample
 from symbp.kernel import Proof
 from symbp.network.expressions import substitute
@@ -41,6 +58,26 @@ FAULTS = {
     "looks rounded": lambda net, i, j, x, W: net.claim(x[i], 2**0.5 * x[i]),
     "needs a loss": lambda net, i, j, x, W: net.update(W),
     "an assumption is one of": lambda net, i, j, x, W: net.assume(x, "small"),
+    "about all of x": lambda net, i, j, x, W: net.assume(x[1], "positive"),
+    "about all of W": lambda net, i, j, x, W: net.assume(W.T, "sums to one"),
+    "not square": lambda net, i, j, x, W: net.assume(W, "symmetric"),
+    "has no axis 2": lambda net, i, j, x, W: net.assume(W, "sums to one", axis=2),
+    "assumptions on u": lambda net, i, j, x, W: net.claim(sympy.Symbol("u", positive=True), 1),
+    "not a condition": lambda net, i, j, x, W: net.claim(x[i], 0, where=x[i]),
+    "2 is not a condition": lambda net, i, j, x, W: net.define("z", i, Cases(2, x[i], 1, 0)),
+    "in pairs": lambda net, i, j, x, W: Cases(x[i] > 0, x[i], 0),
+    r"x\[n \+ 1\] does not exist": lambda net, i, j, x, W: net.define("z", x[i.hi + 1]),
+    "whole numbers": lambda net, i, j, x, W: net.input("q", Index("k", 2.5)),
+    "should have 1 argument": lambda net, i, j, x, W: net.define("z", sigmoid(x, x)),
+    "must map SymPy expressions": lambda net, i, j, x, W: net.function("f", lambda u: max(u, 0)),
+    "takes no of=": lambda net, i, j, x, W: net.loss("L", x @ x, of=x),
+    "in one string": lambda net, i, j, x, W: net.sizes(3),
+    "write D": lambda net, i, j, x, W: sympy.diff(x[i] ** 2, x[i]),
+    r"\) is an array": lambda net, i, j, x, W: numpy.dot(W, x),
+    "only the whole slice": lambda net, i, j, x, W: x[1:3],
+    "softmax takes a whole array": lambda net, i, j, x, W: softmax(x[i]),
+    "diag takes a vector": lambda net, i, j, x, W: diag(W),
+    "identity takes an Index": lambda net, i, j, x, W: identity(i.hi),
     "not a quantity of this network": lambda net, i, j, x, W: net.define("z", Network("other").input("q")),
 }
 
@@ -72,6 +109,10 @@ def test_matrix_notation_is_the_same_algebra(layer):
         (D(L, x), W.T @ D(L, z)),
         (trace(W.T @ W), norm(W) ** 2),
         (D(x, x), identity(i)),
+        (W * z[:, None], diag(z) @ W),
+        (x[None] * z[:, None], outer(z, x)),
+        (W[:, 1], W.T[1]),
+        (D(relu(z).sum(), z), z > 0),
         ((W - W.mean(1, keepdims=True)).sum(1), 0),
     ]
     for left, right in true:
@@ -108,6 +149,37 @@ def test_substitution_does_not_capture(layer):
     _, i, _, x, _ = layer
     k = i.renamed("k")
     assert str(substitute(Sum(x[i] * x[k], i), {k: i})) == "Sum(x[i]*x[i'], i' = 1..n)"
+    assert str(Sum(x[i] * x[k], i).subs(k, i)) == "Sum(x[i]*x[i'], i' = 1..n)"
+
+
+def test_a_float_is_the_fraction_that_it_rounds(layer):
+    net, i, _, x, _ = layer
+    z = net.define("z", x / 50257.0)
+    assert isinstance(decide(net, net.claim(50257 * z[i], x[i])), Proof)
+
+
+def test_a_function_may_call_its_argument_like_a_size(layer):
+    net, i, _, x, _ = layer
+    f = net.function("f", lambda n: n * i.hi)
+    assert isinstance(decide(net, net.claim(f(x), i.hi * x)), Proof)
+
+
+@pytest.mark.parametrize(
+    "facts",
+    [
+        [("sums to one", 0), ("sums to one", 1)],
+        [("one-hot", 0), ("one-hot", 1)],
+        [("sums to one", 1), ("symmetric", -1)],
+        [("one-hot", 1), ("positive", -1)],
+    ],
+)
+def test_a_counterexample_meets_all_assumptions_at_once(layer, facts):
+    net, i, *_ = layer
+    A = net.input("A", i, i.renamed("k"))
+    for fact in facts:
+        net.assume(A, *fact)
+    assert not any(isinstance(decide(net, net.claim(A.sum(axis), 1)), Counterexample) for axis in (0, 1))
+    assert isinstance(decide(net, net.claim(A.sum(), 1 + i.hi)), Counterexample)
 
 
 def test_a_network_pickles(layer):

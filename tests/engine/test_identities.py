@@ -212,7 +212,7 @@ def test_a_derivative_of_a_slope_by_its_own_output_has_no_one_meaning():
 
 def test_only_the_kernel_makes_proofs():
     with pytest.raises(TypeError):
-        Proof(Claim(u, v), (), frozenset())
+        Proof(Claim(u, v), ())
 
 
 def test_the_budget_counts_work():

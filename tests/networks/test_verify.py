@@ -61,6 +61,19 @@ def test_a_network_without_claims_gets_its_backward_pass():
     assert {"∂E/∂c[h, i]", "∂E/∂s[h]", "∂E/∂w[h, j]"} <= {str(result.claim.left) for result in found}
 
 
+def test_a_layer_without_a_loss_is_verified_under_any_loss():
+    net, i, _, x = vector_network()
+    net.output("y", symbp.tanh(net.parameter("W", i.renamed("k"), i) @ x))
+    found = symbp.verify(net)
+    assert found and {"∂L/∂W[k, i]", "∂L/∂x[i]"} <= {str(result.claim.left) for result in found}
+    assert str(found).index("z_k = ") < str(found).index("y_k = ")
+
+
+def test_sizes_are_a_dictionary():
+    with pytest.raises(symbp.InputError, match="sizes is a dictionary"):
+        symbp.verify(sizes="d=2")
+
+
 def test_nothing_to_verify_is_not_a_success():
     found = symbp.verify(vector_network()[0])
     assert found.status is Status.UNSETTLED and "Nothing to verify" in str(found)

@@ -26,7 +26,7 @@ from symbp.printing.matrix.shapes import (
 )
 from symbp.printing.matrix.sums import raised_sum, with_means
 from symbp.printing.matrix.terms import IDENTITY, ONES, Level, Term
-from symbp.printing.tex import TexPrinter, bracket
+from symbp.printing.tex import TexPrinter, bracket, elementary_name
 
 _RELATIONS = {"!=": r"\neq", "<=": r"\leq", ">=": r"\geq"}
 _MOST_FORMS = 5000
@@ -187,8 +187,7 @@ class Raiser:
 
     def call(self, expr: Expr, shape: Shape) -> Term:
         if not isinstance(expr, Apply):
-            name = expr.func.__name__
-            head = {"erf": r"\operatorname{erf}", "atan": r"\arctan"}.get(name, rf"\{name}")
+            head = elementary_name(expr.func.__name__)
             return terms.call(head, *(self.operand(argument, shape) for argument in expr.args))
         if any(isinstance(argument, Each) for argument in expr.arguments):
             if shape != SCALAR or expr.slots:

@@ -68,7 +68,7 @@ def beside(parts: Sequence[str]) -> str:
     """Factors side by side, with a thin space where `P dO` would read as three letters."""
     text = parts[0]
     for part in parts[1:]:
-        shorthand = re.match(r"d[A-Za-z\\]", part) or re.search(r"(?<![\\A-Za-z])d[A-Za-z]$", text)
+        shorthand = re.match(r"d[A-Za-z\\]", part) or re.search(r"(?<![\\A-Za-z])d\\?[A-Za-z]+$", text)
         text += (r" \cdot " if part[0].isdigit() else r" \, " if shorthand else " ") + part
     return text
 

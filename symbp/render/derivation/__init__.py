@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 from symbp.errors import InputError
 from symbp.explain import BackwardPass, backward_pass
@@ -11,7 +12,7 @@ from symbp.explain.staging import with_a_loss
 from symbp.explain.steps import Teacher
 from symbp.network import Network
 from symbp.networks import load
-from symbp.printing.templates import told_apart
+from symbp.printing.templates import told_apart, with_plain_axes
 from symbp.render.derivation.composer import Composer
 from symbp.render.derivation.notation import has_matrix_form
 from symbp.render.derivation.writers import Markdown, to_markdown, to_tex
@@ -26,16 +27,18 @@ def latex(
     lang: str = "en",
     brief: bool = False,
     matrix: bool = False,
+    **options: Any,
 ) -> str:
     """The derivation of a network's backward pass, each step of it proved first.
 
     `network` is a built-in name, a notes file or a `Network`. `brief` gives only the results, ready to paste,
-    and `matrix` uses matrix notation. In Jupyter, the Markdown and HTML formats display as math.
+    and `matrix` uses matrix notation. `options` are those of `load`.
+    In Jupyter, the Markdown and HTML formats display as math.
     """
     for option, value, allowed in (("format", format, FORMATS), ("lang", lang, LANGUAGES)):
         if value not in allowed:
             raise InputError(f"{option} is one of {', '.join(allowed)}, not {value!r}")
-    backward = backward_pass(with_a_loss(told_apart(load(network))))
+    backward = backward_pass(with_a_loss(with_plain_axes(told_apart(load(network, **options)))))
     raised = matrix and has_matrix_form(backward.network)
     derivation = derive(backward, brief, raised)
     composer = Composer(derivation.network, lang, raised)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from sympy import Expr
+from sympy import Add, Expr
 
 from symbp.explain.chains import Chain
 from symbp.explain.derivation import Derivation, functions_in, is_stated, spare_arguments
@@ -46,7 +46,7 @@ class Composer:
         used = (
             {*self.graph.ancestors(self.loss.name), self.loss.name} if self.loss else set(network.quantities)
         )
-        self.forward = [self.network.quantities[name] for name in _as_stated(network, used)]
+        self.forward = [self.network.quantities[name] for name in self.graph.as_stated(used)]
 
     # Words.
 
@@ -106,7 +106,7 @@ class Composer:
 
     def definitions(self) -> Document:
         """All that a network states."""
-        defined = [self.network.quantities[n] for n in _as_stated(self.network, set(self.network.quantities))]
+        defined = [self.network.quantities[n] for n in self.graph.as_stated(self.network.quantities)]
         defined = [q for q in defined if q.body is not None]
         equations = [*self._functions(q.body for q in defined), *self._defining(defined).equations]
         claims = [Chain((c.left, c.right), c.ranges, c.conditions) for c in self.network.claims]
@@ -297,7 +297,10 @@ class Composer:
             pending += [[*way, reader] for reader in readers if self.graph.reaches(reader, self.loss.name)]
 
     def _working(self, step: Step, reasons: list[Words]) -> Iterator[Block]:
-        factors = [chain for chain in step.factors if not self.matrix or self._is_jacobian(chain)]
+        factors = list(step.factors)
+        # In matrices, a local derivative with three axes or four is told by entries, if any needs telling.
+        if self.matrix and all(not self._is_jacobian(c) and _is_plain(c.sides[-1]) for c in factors):
+            factors = []
         if factors:
             reasons += [self.say("direct")] * step.direct + [self.say("factors" if factors[1:] else "factor")]
         if reasons:
@@ -348,22 +351,10 @@ class Composer:
         yield Paragraph(self.say("proved"))
 
 
+def _is_plain(value: Expr) -> bool:
+    """Whether a local derivative is one entry times a constant, as that of a matrix product is."""
+    return len(entries(value)) <= 1 and not value.has(Apply, Add)
+
+
 def _updates(derivation: Derivation) -> list[Chain]:
     return [chain for chains in derivation.updates.values() for chain in chains]
-
-
-def _as_stated(network: Network, names: set[str]) -> list[str]:
-    """The names in the order in which they were stated, but each after what it reads in the same step."""
-    graph, done = network.graph, dict[str, None]()
-    for name in network.quantities:
-        pending = [name] if name in names else []
-        while pending:
-            missing = [
-                r
-                for r in graph.reads[pending[-1]]
-                if r not in done and graph.rank[r] < graph.rank[pending[-1]]
-            ]
-            pending += reversed(missing) if missing else []
-            if not missing:
-                done[pending.pop()] = None
-    return list(done)
