@@ -4,8 +4,6 @@ Peers that are not installed are left out. This file imports nothing heavy, sinc
 starts from its parent's.
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import os

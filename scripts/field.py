@@ -6,8 +6,6 @@ TABLE is tab-separated, with the columns `topic`, `finding` and `suspect_lines`.
 each of its rows, in the same order by name. A suspect line is `12`, or `3:12` in cell 3 of a notebook.
 """
 
-from __future__ import annotations
-
 import argparse
 import csv
 import time

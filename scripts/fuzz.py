@@ -7,8 +7,6 @@ Further arguments go to libFuzzer. Besides crashes, it checks that every positio
 that no letter of a formula that was read is missing from its tree.
 """
 
-from __future__ import annotations
-
 import re
 import sys
 from collections import Counter

@@ -4,8 +4,6 @@ Each case depends only on the seed and its number, so `--seed S --first N --case
 The exit status is 1 if symbp gave a false verdict or crashed.
 """
 
-from __future__ import annotations
-
 import argparse
 import sys
 import time

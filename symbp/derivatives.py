@@ -4,8 +4,6 @@ SymPy only ever sees scalar formulas in plain symbols: entries, sums and named f
 first, because its rules for `Sum` and `Indexed` capture indices.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import lru_cache
 

@@ -1,7 +1,5 @@
 """What a check yields: plain, picklable records with no SymPy in them."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """scikit-learn estimators that train a perceptron with proved gradients. They need `symbp[sklearn]`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, Self
 

@@ -1,7 +1,5 @@
 """One claim in, one verdict out. Proofs come from the kernel, refutations from ball arithmetic."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from symbp.counterexamples import Counterexample, Search

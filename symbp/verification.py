@@ -1,7 +1,5 @@
 """Judge each claim of a network for all sizes, and again at concrete sizes by a second route."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections import Counter

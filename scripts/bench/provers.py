@@ -4,8 +4,6 @@
 imports, and whether each formula was proved. tensorgrad is a peer here only: symbp does not depend on it.
 """
 
-from __future__ import annotations
-
 import json
 import sys
 import time

@@ -3,8 +3,6 @@
 Usage: python scripts/bench/training.py [--parts warm,first,memory,other] [--workloads ABCDEF] [--rounds N]
 """
 
-from __future__ import annotations
-
 import argparse
 import os
 import subprocess

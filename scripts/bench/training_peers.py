@@ -4,8 +4,6 @@ Each peer takes a `Problem` and returns a function from a number of epochs to th
 starts from the problem's weights each time, takes the samples in order, and imports its library on use.
 """
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Random expressions over one stock of arrays, rewrites that keep their value, and their derivatives."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 from random import Random

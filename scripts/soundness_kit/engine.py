@@ -1,7 +1,5 @@
 """Cases in symbp's terms, and the three ways to ask it: the kernel alone, `decide`, and `check` on notes."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction

@@ -1,7 +1,5 @@
 """Engines with a planted fault, to show that the search would notice one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction

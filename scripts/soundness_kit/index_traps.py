@@ -1,7 +1,5 @@
 """Traps of indices, sums and sizes. A row is `(left, right, wrong, ...)`: only `left = right` holds."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from math import prod
 from random import Random

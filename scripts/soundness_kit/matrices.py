@@ -1,7 +1,5 @@
 """Claims in matrix notation. Each formula is built twice at once: as LaTeX, and entry by entry as a tree."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from random import Random

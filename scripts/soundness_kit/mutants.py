@@ -1,7 +1,5 @@
 """One small change to a claim, of a kind that people make. Most mutants are false, but not all."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction

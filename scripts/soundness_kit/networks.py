@@ -1,7 +1,5 @@
 """Random networks, each with true claims from the backward rules of its layers."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from random import Random

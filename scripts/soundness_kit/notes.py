@@ -1,7 +1,5 @@
 """A case written out as notes: what each symbol is, the definitions, and the claim on the last line."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 

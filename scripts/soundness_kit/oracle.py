@@ -1,7 +1,5 @@
 """Plain evaluation of trees at 250 digits, with dual numbers for derivatives."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -3,8 +3,6 @@
 Their expressions are singular at such places, but often only in a term that is switched off there.
 """
 
-from __future__ import annotations
-
 from fractions import Fraction
 from random import Random
 

@@ -1,7 +1,5 @@
 """Claims that are nearly true, each beside a true twin: the places where a prover is likely to cheat."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from random import Random
 

@@ -1,7 +1,5 @@
 """Expressions, networks and claims as plain trees, which never simplify themselves."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction

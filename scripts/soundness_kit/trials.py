@@ -1,7 +1,5 @@
 """One trial: make a case from its number, ask symbp, and hold each answer against the evaluator."""
 
-from __future__ import annotations
-
 import traceback
 from collections import Counter
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Traps of signs, zeros, tiny numbers and assumptions, in rows like those of `index_traps`."""
 
-from __future__ import annotations
-
 from fractions import Fraction
 from random import Random
 

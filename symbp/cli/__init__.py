@@ -4,8 +4,6 @@ Each subcommand is a module with `configure(parser)` and `run(args) -> int`. It 
 `run`, so that `symbp --help` starts without SymPy.
 """
 
-from __future__ import annotations
-
 import argparse
 import atexit
 import gc

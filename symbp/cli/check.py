@@ -1,7 +1,5 @@
 """Learn the network from the forward equations in your notes, and judge every `=` in them."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import shutil
@@ -100,7 +98,7 @@ def _check(path: str, network: str | None, given: tuple[str, ...]) -> FileReport
         return FileReport(name, error=f"a fault in symbp, not in this file: {error!r}")
 
 
-def _each(check: Callable[[str], FileReport], paths: Sequence[str]) -> Generator[FileReport, None, None]:
+def _each(check: Callable[[str], FileReport], paths: Sequence[str]) -> Generator[FileReport]:
     """The reports in the order of `paths`. Errors go to standard error as they come, whatever the format."""
     workers = _workers(paths)
     for report in _in_parallel(check, paths, workers) if workers > 1 else map(check, paths):

@@ -1,7 +1,5 @@
 """The NETWORK argument that `verify`, `latex` and `code` share."""
 
-from __future__ import annotations
-
 import argparse
 from typing import TYPE_CHECKING
 

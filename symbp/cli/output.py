@@ -1,7 +1,5 @@
 """Where a command's text goes: any console, or a file that is never left half written."""
 
-from __future__ import annotations
-
 import argparse
 import codecs
 import io

@@ -1,7 +1,5 @@
 """Balls that remember how they were computed, so that they can be differentiated in reverse."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from itertools import count

@@ -1,7 +1,5 @@
 """Small, readable values that obey the network's assumptions. Each depends only on its name and the seed."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Mapping
 from fractions import Fraction
 from hashlib import blake2b
@@ -84,7 +82,7 @@ class Draws:
         return abs(value) or Fraction(1) if plausible or "positive" in assumed else value
 
     def _share(self, key: Key, axes: set[int], assumed: Collection[str]) -> Fraction:
-        """An entry of an array that sums to one along each of `axes`: every line is a rotation of one list."""
+        """An entry of an array that sums to one along each of `axes`: every line rotates one list."""
         (name, indices), shape = key, self.shape(key)
         places = shape[min(axes)]
         if any(len(shape[axis]) != len(places) for axis in axes) or (

@@ -1,7 +1,5 @@
 """One point: concrete sizes, drawn values, and any expression evaluated there just as it is written."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Iterator, Mapping
 from fractions import Fraction

@@ -1,7 +1,5 @@
 """Looking for a point at which the two sides of a claim differ, smallest sizes first."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction

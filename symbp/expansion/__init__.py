@@ -3,8 +3,6 @@
 It shares no logic with the kernel or with `symbp.derivatives`, so a fault in either shows as a disagreement.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice

@@ -1,7 +1,5 @@
 """A network at concrete sizes as plain SymPy: a symbol for each entry, and no sums, indices or names."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace

@@ -5,8 +5,6 @@ and unknown call becomes a variable of a polynomial over the rationals, with the
 such as r·p = 1 for r = 1/p. Polynomials stay small, since nothing inside a reciprocal is multiplied out.
 """
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from math import prod
 from typing import Any

@@ -5,8 +5,6 @@ deltas, cancels, and collects like terms, but opens a bracket only when asked. A
 height of its sum, so that sums which differ only in that letter are the same base.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from functools import cmp_to_key, lru_cache
 

@@ -1,7 +1,5 @@
 """The backward pass that a person would write: which derivatives get names, and their proved formulas."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import lru_cache
 

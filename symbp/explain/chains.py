@@ -1,7 +1,5 @@
 """Chains of equalities, proved link by link."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Short closed forms in a network's own names."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from sympy import Expr

@@ -1,7 +1,5 @@
 """A teacher's derivation of the backward pass, as data. Each `=` in it has been proved."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 

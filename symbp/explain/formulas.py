@@ -1,7 +1,5 @@
 """What a backward pass is made of."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 

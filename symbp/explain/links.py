@@ -1,7 +1,5 @@
 """The chain rule as it is taught: which entries an entry feeds, and over which indices its paths add up."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from sympy import Expr, S

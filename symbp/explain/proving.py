@@ -1,7 +1,5 @@
 """The one door from proposals to proofs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from sympy import Expr

@@ -1,7 +1,5 @@
 """What the ranges of the indices in scope say about conditions on them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from functools import lru_cache
 

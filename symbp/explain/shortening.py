@@ -1,7 +1,5 @@
 """The search for a short form: fold definitions back into names, cancel, and pull common factors."""
 
-from __future__ import annotations
-
 import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """Derivatives of activations as people remember them: f(1 − f), 1 − f², a sigmoid, a step."""
 
-from __future__ import annotations
-
 from sympy import Add, Expr, Mul, Pow, S, exp
 
 from symbp.derivatives import open_call

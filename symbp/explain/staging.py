@@ -1,7 +1,5 @@
 """Names for the steps that a definition hides, such as the pre-activation in h = tanh(Wx + b)."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The working for one derivative of the loss: the chain rule, each factor, and the result."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

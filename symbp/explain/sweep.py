@@ -1,7 +1,5 @@
 """The reverse sweep: ∂loss/∂q for each quantity q, in terms of those of its readers."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 

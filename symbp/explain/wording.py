@@ -1,7 +1,5 @@
 """From the algebra's terms to a formula for people: cases for guards, plain letters, few minus signs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 

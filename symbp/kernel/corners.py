@@ -1,7 +1,5 @@
 """The points that differentiating a ReLU takes out of the domain."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import product
 

@@ -1,7 +1,5 @@
 """Powers, exp, log and signs of normal forms. Each rule holds wherever its left side is defined."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from fractions import Fraction
 from math import prod

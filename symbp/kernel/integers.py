@@ -1,7 +1,5 @@
 """Conditions on indices and sizes. A fact is an integer polynomial that is known to be at least 0."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from math import gcd, lcm
 

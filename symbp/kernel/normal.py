@@ -1,7 +1,5 @@
 """From a SymPy expression to its normal form. Entries and their derivatives stay atoms until unfolded."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction

@@ -4,8 +4,6 @@ Every step replaces a term by an equal one or covers all cases, so the order of 
 a proof is found, never whether it is right.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import InitVar, dataclass, replace
 from functools import cache, lru_cache, partial

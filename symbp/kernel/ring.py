@@ -9,8 +9,6 @@ An atom is made once per proof, so equal atoms are the same small integer. The k
     each, product, power
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction

@@ -4,8 +4,6 @@ A sum runs over all the integers; its range is a product of guards in its body. 
 conditions are one thing, and absorbing a delta leaves "the solved index is in range" behind by itself.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, groupby, permutations, product

@@ -1,7 +1,5 @@
 """Matrix notation, lowered to indices at once. Shapes and broadcasting follow NumPy."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -69,7 +67,7 @@ class Array:
         return f"{self.entry} ({' × '.join(map(str, self.shape))})"
 
     def __getitem__(self, key: Any) -> Any:
-        """An entry, or the array that remains, as in `W[l]` and `W[:, i]`. `None` adds an axis of length 1."""
+        """An entry, or the array that remains, as in `W[l]` and `W[:, i]`. `None` adds a unit axis."""
         keys = list(key) if isinstance(key, tuple) else [key]
         if any(isinstance(k, slice) and k != slice(None) for k in keys):
             raise DefinitionError(f"{self} takes only the whole slice ':'; for a part, use an Index over it")

@@ -4,8 +4,6 @@ SymPy's own `Sum` and `Indexed` capture indices under `subs` and `diff`, so thes
 They never evaluate themselves. Indices are told apart by name: the same letter is the same index.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache

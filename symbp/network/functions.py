@@ -1,7 +1,5 @@
 """Named functions: the known activations, users' own, and abstract ones."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cache
 from typing import Any

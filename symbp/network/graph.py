@@ -1,7 +1,5 @@
 """Which quantity depends on which."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from graphlib import CycleError, TopologicalSorter
 

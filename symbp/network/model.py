@@ -1,7 +1,5 @@
 """The records that a network is made of."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 

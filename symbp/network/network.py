@@ -1,7 +1,5 @@
 """A network: its quantities, functions, assumptions and claims, and the calls that state them."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy

@@ -1,7 +1,5 @@
 """From what a user wrote in SymPy to our nodes, with an error in the user's notation for what is faulty."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from math import isfinite

@@ -3,8 +3,6 @@
 Each built-in is a module with a `build` function. They load on use, so that listing them needs no SymPy.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from importlib import import_module

@@ -1,7 +1,5 @@
 """A multilayer perceptron of any depth. In each layer i is a unit before it, j its own and k one after it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from numbers import Integral
 from typing import Any

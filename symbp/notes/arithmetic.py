@@ -1,7 +1,5 @@
 """Worked examples: steps that put numbers in for the inputs, and are good to the digits that they print."""
 
-from __future__ import annotations
-
 from flint import arb
 
 from symbp.counterexamples import Counterexample, Point, Undefined

@@ -1,7 +1,5 @@
 """Gathering the scope of one model from a document: which candidates define, and what is inherited."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 

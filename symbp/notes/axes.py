@@ -1,7 +1,5 @@
 """Axes, inferred by unification. An axis may vary with a layer, as the width n[l] does."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Filling the gaps in notes from a network, by reading its definitions as if they stood in the notes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache

@@ -1,7 +1,5 @@
 """Derivatives of scalars, vectors and matrices, their layout, and the chain rule between Jacobians."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 

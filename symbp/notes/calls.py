@@ -1,7 +1,5 @@
 """Calls: the functions that everyone knows, and those of the notes' own."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """`check`: from a file of notes to a report."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path

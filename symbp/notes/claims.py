@@ -1,7 +1,5 @@
 """One reading of one step, as a `Claim` about a network."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 
 from sympy import Expr, S

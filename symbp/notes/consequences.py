@@ -2,8 +2,6 @@
 still ends right.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 from sympy import Basic, Expr

@@ -1,7 +1,5 @@
 """What the prose and the declarations of a model say, in the form that lowering needs."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 
 from sympy import Integer

@@ -1,7 +1,5 @@
 """Definitions that the notes give in words or by custom: "f is the sigmoid", and gradient descent's Δp."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import TYPE_CHECKING
 

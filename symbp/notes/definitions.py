@@ -1,7 +1,5 @@
 """Which equations define a name, and which only list, assign or claim."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property

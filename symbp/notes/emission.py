@@ -1,7 +1,5 @@
 """The last part of reading a model: every open axis gets a size, and every signature becomes a `Quantity`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The steps and declarations of a document, with their symbols resolved."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count

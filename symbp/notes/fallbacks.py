@@ -1,7 +1,5 @@
 """Another statement of a quantity, or a network's, where the notes' first one cannot be read."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from symbp.notes.definitions import Definition, closure

@@ -1,7 +1,5 @@
 """What the notes leave unsaid, and which verdicts turn on it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """A step of plain algebra holds whatever its symbols stand for, so it needs none of the definitions."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

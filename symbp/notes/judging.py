@@ -1,7 +1,5 @@
 """From the readings of a step to one verdict: refuted only if every plausible reading is."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial

@@ -1,7 +1,5 @@
 """`read_network`: the forward pass of a file of notes, as a network to verify, write out or train."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """The words and the proved repair for a refuted step."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice, pairwise

@@ -1,7 +1,5 @@
 """One model: its definitions, lowered in order into a `Network`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial

@@ -1,7 +1,5 @@
 """Two spellings of one quantity, and one spelling of two."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import combinations

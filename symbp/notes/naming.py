@@ -2,8 +2,6 @@
 `W^{(1)}`.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """The general term behind dots: in `a_1 + ⋯ + a_n`, and in a vector or matrix that is written out."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """Equations that are not meant as identities, or not in the plain sense."""
 
-from __future__ import annotations
-
 import re
 
 from symbp.network import Derivative

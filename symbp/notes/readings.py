@@ -1,15 +1,11 @@
 """The plausible readings of a formula: each is one path through the choices that its notation leaves open."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from symbp.notes.syntax.tree import Slip
 from symbp.notes.terms import NotUnderstood
 
-T = TypeVar("T")
 
 MAX_READINGS = 64
 
@@ -68,7 +64,7 @@ class Reading:
     slips: list[Slip] = field(default_factory=list)
     laid_out: bool = False  # whether the layout made any difference
 
-    def choose(self, options: Sequence[T]) -> T:
+    def choose[T](self, options: Sequence[T]) -> T:
         """One of `options`, the most usual first."""
         if len(options) == 1:
             return options[0]
@@ -82,7 +78,9 @@ class Reading:
         return self.choose((False, True))
 
 
-def each_reading(read: Callable[[Reading], T], layout: Layout) -> Iterator[tuple[Reading, T | NotUnderstood]]:
+def each_reading[T](
+    read: Callable[[Reading], T], layout: Layout
+) -> Iterator[tuple[Reading, T | NotUnderstood]]:
     """The outcome of `read` on every path, those that depart least from the usual first."""
     pending: list[tuple[int, ...]] = [()]
     for _ in range(MAX_READINGS):

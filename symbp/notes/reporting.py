@@ -1,7 +1,5 @@
 """From findings to the plain records of `symbp.results`."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from fractions import Fraction
 

@@ -1,7 +1,5 @@
 """From syntax to terms: quantities, calls, powers, transposes and `dW`, by the decisions of a `Usage`."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from symbp.notes.symbols import (
@@ -282,7 +280,7 @@ class Resolver:
 
     def _is_function(self, factor: Node, symbol: Symbol, held: tuple[Node, ...]) -> bool:
         stem = self.usage.stem(symbol)
-        if stem not in self.usage.functions or (getattr(factor, "primes", 0) and stem in self.usage.primed):
+        if stem not in self.usage.functions or self.usage.is_primed_name(factor):
             return False
         if getattr(factor, "primes", 0) or len(held) > 1 or head(held[0]):
             return True

@@ -1,7 +1,5 @@
 """A repair as the author would type it. Whatever is offered has been read back and proved."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from symbp.explain.repair.retyping import respelt, retyped

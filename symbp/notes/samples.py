@@ -1,7 +1,5 @@
 """Small letters for one sample of a batch, and numbered entries of a quantity that has a general formula."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from symbp.notes.equations import Notes, all_refs, forward_equations, target

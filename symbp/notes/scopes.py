@@ -1,7 +1,5 @@
 """What one model consists of: its own equations, and the definitions that it takes from elsewhere."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass, field, replace
 

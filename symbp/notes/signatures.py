@@ -1,7 +1,5 @@
 """The axes of each quantity of a model: declared, inferred from its definition, or guessed from its use."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace

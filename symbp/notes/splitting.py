@@ -1,7 +1,5 @@
 """Where one model ends and the next begins."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from math import inf
 
@@ -49,8 +47,8 @@ class Splitter:
                     self._count(earlier, counts)
             self._count(n, counts)
             if definition is not None:
-                earlier = current.get(definition.name, definition)
-                current[definition.name] = choose([earlier, definition], self.assembler.by_name)
+                known = current.get(definition.name, definition)
+                current[definition.name] = choose([known, definition], self.assembler.by_name)
         ends = [*(start for start, _ in starts[1:]), len(self.equations)]
         edges = [-inf, *(self._edge(start) for start, _ in starts[1:]), inf]
         return [

@@ -2,8 +2,6 @@
 unsaid.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations

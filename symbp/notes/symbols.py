@@ -3,8 +3,6 @@
 The decisions are made per symbol, from all that the document does with it.
 """
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -122,6 +120,16 @@ class Usage:
             marks.append("script")
         return "_".join([symbol.name, *marks])
 
+    def is_primed_name(self, node: Node) -> bool:
+        """Whether its prime is part of a name that the notes define, such as y′, and so no derivative."""
+        symbol = head(node)
+        return (
+            isinstance(node, Scripted)
+            and node.primes > 0
+            and symbol is not None
+            and self.stem(symbol) in self.primed
+        )
+
     def _find_limits(self, statements: Sequence[Statement]) -> list[Node]:
         limits: list[Node] = []
         for node in self._nodes:
@@ -196,7 +204,7 @@ class Usage:
                     simple = len(held) > 1 or head(held[0]) is not None
                     several |= {stem} if len(held) > 1 else set()
                     turned = isinstance(after, Scripted) and after.sup and is_transpose(after.sup)
-                    if turned or (getattr(factor, "primes", 0) and stem in self.primed):
+                    if turned or self.is_primed_name(factor):
                         calls[stem] -= 1
                     elif getattr(factor, "primes", 0) or (simple and (alone or len(held) > 1)):
                         sure.add(stem)

@@ -2,8 +2,6 @@
 such as J(θ).
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 

@@ -3,8 +3,6 @@
 After resolution every quantity is a `Ref`. A bare `Symbol` is left only where an index or a size stands.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace

@@ -3,8 +3,6 @@
 The rule runs only once every axis is known, so that shapes can be inferred in the same pass.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any

@@ -1,7 +1,5 @@
 """The LaTeX that we print, as one line of Unicode for a terminal: `α_h = Σ_{i=1..d} v_ih x_i`."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections import deque

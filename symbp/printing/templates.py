@@ -1,7 +1,5 @@
 """How names are written: TeX templates from plain names, and plain letters for bound indices."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence

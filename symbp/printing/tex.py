@@ -1,7 +1,5 @@
 """Expressions as LaTeX, in the order and with the brackets that a person would write."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal

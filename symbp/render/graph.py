@@ -1,7 +1,5 @@
 """A network's graph as SVG, from left to right, with the paths from one quantity to the loss marked."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import fmean

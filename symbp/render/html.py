@@ -1,7 +1,5 @@
 """A check's report as a page: the author's formulas, each step marked, the repair beside each mistake."""
 
-from __future__ import annotations
-
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from importlib.resources import files

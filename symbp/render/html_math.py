@@ -1,7 +1,5 @@
 """LaTeX as MathML, and the frame of a page that needs no script, font or network."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
 from html import escape

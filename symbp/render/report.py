@@ -1,7 +1,5 @@
 """A check's report for a terminal, in the manner of a compiler."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The part of a wrong side that its repair changes."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from itertools import takewhile

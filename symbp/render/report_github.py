@@ -1,7 +1,5 @@
 """A check's report as GitHub Actions commands, which annotate a pull request."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from symbp.render import report_story as story

@@ -1,7 +1,5 @@
 """A check's report for programs."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from dataclasses import asdict

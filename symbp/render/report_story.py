@@ -1,7 +1,5 @@
 """What a report says, whatever its format: each mistake once, with what follows from it."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """A window on a line of source with marks beneath it, measured in a terminal's columns."""
 
-from __future__ import annotations
-
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """A verification as text for a terminal, as JSON, and as Markdown for Jupyter."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, replace

@@ -1,7 +1,5 @@
 """What the trainer asks of a back end. One is made as `SomeBackend(plan, sizes, dtype)`."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol

@@ -4,8 +4,6 @@ Here an axis is an `Index` whose `hi` is its length, an array is an `Entry` at i
 axis is still to be computed, so that the order of its products can be chosen once all its factors are known.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import combinations
 from typing import Any

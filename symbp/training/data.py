@@ -1,7 +1,5 @@
 """From what users pass to checked arrays. Data that is already fit to use is never copied."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """What training shows: a progress bar, and a plot of the losses."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Sequence
 from typing import Any

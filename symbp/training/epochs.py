@@ -1,7 +1,5 @@
 """The epochs of one fit: short calls of a back end, with a copy of the last finished epoch always at hand."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from math import prod

@@ -1,7 +1,5 @@
 """The equations that a plan is made from: the forward definitions and the proved backward formulas."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 from sympy import Add, Expr, Mul

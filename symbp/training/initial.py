@@ -1,7 +1,5 @@
 """Starting values, by what each parameter is in the plan: a weight, a bias, a gain, a centre or a width."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache

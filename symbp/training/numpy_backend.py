@@ -1,7 +1,5 @@
 """The NumPy back end: the loop over batches, and the update."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from math import isfinite, prod

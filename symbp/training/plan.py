@@ -11,8 +11,6 @@ A plan is symbolic in its sizes, and says nothing of memory or instructions: bac
 Names come from users' text, so a back end must never paste one into code.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property

@@ -1,7 +1,5 @@
 """From indexed equations to a plan: indices become axes, and index arithmetic becomes gathers and masks."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby

@@ -3,8 +3,6 @@
 Views, transposes and indices are worked out once, here, so that a batch costs only its arithmetic.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache, partial
 from math import prod

@@ -1,7 +1,5 @@
 """A network as plain JSON values. Reading builds nodes from a fixed table, and never parses or runs text."""
 
-from __future__ import annotations
-
 from dataclasses import astuple
 from typing import Any, get_args
 

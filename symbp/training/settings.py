@@ -1,7 +1,5 @@
 """A trainer's settings, and the checks on them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from math import inf

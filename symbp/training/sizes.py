@@ -1,7 +1,5 @@
 """The value of each size: from the shapes of the arrays at hand, and for the rest from `hidden`."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 

@@ -1,7 +1,5 @@
 """Formulas and arrays as the NumPy expressions that a person would write."""
 
-from __future__ import annotations
-
 import keyword
 import re
 import unicodedata

@@ -5,8 +5,6 @@ whatever stands under a logarithm or a fraction bar is split as exp(exponent) ·
 and the exponents are added before anything is raised.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
@@ -87,7 +85,7 @@ class Stabiliser:
             return plain
         try:
             proof = prove(self.network, Claim(whole, _any_shift(steady, {}), ranges))
-        except (Stuck, DefinitionError):
+        except Stuck, DefinitionError:
             self._overflows = False
             return plain
         self.assumptions += proof.assumptions

@@ -1,7 +1,5 @@
 """A network's proved gradients as a readable NumPy module that needs no symbp."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from textwrap import indent
 

@@ -1,7 +1,5 @@
 """A plan's steps as the lines of a Python function, with short temporaries written where they are used."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """A trainer's state, and its file: an .npz of plain arrays with a JSON header. It holds no pickle."""
 
-from __future__ import annotations
-
 import io
 import json
 import os

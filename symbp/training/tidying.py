@@ -1,7 +1,5 @@
 """Fewer, larger steps: a temporary that is used once joins its user, and a copy gives its source its name."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """`Trainer`: gradient descent with a network's proved gradients."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

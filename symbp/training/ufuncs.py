@@ -1,7 +1,5 @@
 """Entrywise formulas as NumPy functions, through `sympy.lambdify` and a printer of in-place ufunc calls."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass

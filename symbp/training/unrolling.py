@@ -1,7 +1,5 @@
 """Layers whose widths differ cannot share an array, so at a given depth W[l] becomes W1, W2, ..."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby

@@ -3,8 +3,6 @@
 Edits are tried from the plainest up. A few numeric points sift them, and only a survivor is proved.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 from sympy import Expr

@@ -1,7 +1,5 @@
 """A right side that is open for changes."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The small changes that undo people's usual mistakes, the likeliest first."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 

@@ -1,7 +1,5 @@
 """Lost factors and terms. The probes give their values, and a table of the network's names tells which."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Parts of a right side that are derived, where no small edit supplies them."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from sympy import Add, Basic, Expr, Mul

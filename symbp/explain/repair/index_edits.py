@@ -1,7 +1,5 @@
 """Indices that are swapped, shifted or simply wrong."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import combinations
 

@@ -1,7 +1,5 @@
 """Forgotten paths: parts of the chain rule that a right side leaves out."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations, islice

@@ -1,7 +1,5 @@
 """A few points at which a claim's left side is known, to sift candidates for its right side."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -37,7 +35,7 @@ class Probe:
     def value(self, expr: Expr) -> float | None:
         try:
             value = float(self.point.evaluate(expr, self.indices))
-        except (Undefined, SymbpError, RecursionError):
+        except Undefined, SymbpError, RecursionError:
             return None
         return value if math.isfinite(value) else None
 

@@ -1,7 +1,5 @@
 """The order in which repairs are tried, and the bounds on the work."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress

@@ -4,8 +4,6 @@ Our printer has its own way with fractions, dots and transposes. So the change b
 side and of the new one is made in the author's text. These are guesses, to be read back and proved.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Sums that are missing, extra, or between the wrong limits."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import combinations
 

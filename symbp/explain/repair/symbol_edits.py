@@ -1,7 +1,5 @@
 """One wrong symbol, number, exponent, operator or bracket."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import combinations
 

@@ -1,7 +1,5 @@
 """Places in an expression, and changes that leave the rest of it as it was written."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal

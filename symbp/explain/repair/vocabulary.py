@@ -1,7 +1,5 @@
 """What an author might have meant to write at some place: the network's names, at the indices at hand."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice, product

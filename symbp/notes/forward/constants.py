@@ -1,7 +1,5 @@
 """Constants that need no value from the user: the notes give one, or they count the entries along an axis."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """The model of a forward pass, by the conventions that its author took for granted."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from symbp.notes.equations import Notes

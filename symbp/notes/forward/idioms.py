@@ -1,7 +1,5 @@
 """Idioms of forward passes, rewritten as plain equations before the symbols get their meaning."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """The equations that did not become part of the network. None is dropped in silence."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 
 from symbp.errors import InputError

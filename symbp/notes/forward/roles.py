@@ -1,7 +1,5 @@
 """Which of the symbols without a definition are inputs, targets, parameters and constants."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 
 from sympy import Basic, Mul, Pow

@@ -1,7 +1,5 @@
 """The shapes that a forward pass has by custom, as facts that its author could have stated."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import pairwise
 

@@ -1,7 +1,5 @@
 """The conditions that sentences and headings put on formulas: "when $i \\neq j$", "当 $k=i$ 时"."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 

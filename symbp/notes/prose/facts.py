@@ -1,7 +1,5 @@
 """What sentences say that symbols are, and which conventions they announce."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The words for what a symbol can be, and for the conventions that notes follow."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """A sentence as one string that patterns can match, with a character of its own for each formula."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from dataclasses import dataclass

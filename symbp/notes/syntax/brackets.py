@@ -1,7 +1,5 @@
 """What brackets and environments hold, and the repair of brackets that lack a partner."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """Collects what a scanner finds, and makes the document: sentences, parsed formulas and directives."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field

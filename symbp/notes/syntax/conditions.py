@@ -1,7 +1,5 @@
 """The pieces of a row, and the relations and ranges that conditions are made of."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, cast

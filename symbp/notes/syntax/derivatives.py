@@ -1,7 +1,5 @@
 """Derivatives in fraction, slash and operator form."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Literal

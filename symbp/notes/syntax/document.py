@@ -1,7 +1,5 @@
 """A document as the checker sees it: headings, sentences and formulas, in order."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from symbp.notes.syntax.source import Span

@@ -1,7 +1,5 @@
 """Recursive descent from items to the tree of one side."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any, Literal, cast
 

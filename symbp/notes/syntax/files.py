@@ -1,7 +1,5 @@
 """Notes as documents: from files, folders, standard input and strings."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -181,7 +179,7 @@ def _cells(text: str, path: str) -> list[Source]:
     except json.JSONDecodeError as error:
         cause = re.sub("( starting)? at$", "", error.msg[0].lower() + error.msg[1:])
         raise InputError(f"{path}: the notebook is broken at line {error.lineno}: {cause}") from None
-    except (LookupError, TypeError, ValueError, RecursionError):
+    except LookupError, TypeError, ValueError, RecursionError:
         raise InputError(f"{path}: the notebook is broken: it has no well-formed list of cells") from None
     _source("".join(texts.values()), path)
     return [_source(cell, path, n) for n, cell in texts.items()]

@@ -1,7 +1,5 @@
 """From tokens to items: commands take their arguments, and what is only for the eye goes."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Items: tokens that know their part in a formula, with arguments and brackets nested."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal

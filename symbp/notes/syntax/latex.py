@@ -1,7 +1,5 @@
 """Finds the formulas, headings and prose of a LaTeX file, following its macros and inputs."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """`\\newcommand`, `\\def` and their like: tokens are replaced by tokens, within a budget."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cache
 

@@ -1,7 +1,5 @@
 """Finds the formulas, headings and prose of Markdown and plain text, and passes over code."""
 
-from __future__ import annotations
-
 import html
 import re
 

@@ -1,7 +1,5 @@
 """The names that braces give: `\\underbrace{W x + b}_{z_f}` says that z_f is W x + b."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 

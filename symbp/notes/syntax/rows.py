@@ -1,7 +1,5 @@
 """The rows of a formula: layout is undone, tags are taken out, and broken lines are joined."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from string import ascii_lowercase

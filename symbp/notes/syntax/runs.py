@@ -1,7 +1,5 @@
 """Runs of items that are one thing: numbers, ellipses, `:=`, `||`, and the names of functions."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 from decimal import Decimal

@@ -1,7 +1,5 @@
 """From rows to statements: chains of sides, each step with its tag and conditions."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field, replace
 from textwrap import shorten

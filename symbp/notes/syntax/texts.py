@@ -1,7 +1,5 @@
 """What the inside of a `\\text{...}` is: a tag, a name, words, or words with mathematics among them."""
 
-from __future__ import annotations
-
 import re
 
 from symbp.notes.syntax import vocabulary as words

@@ -1,7 +1,5 @@
 """TeX's tokens: commands and single characters, each with its place in the source."""
 
-from __future__ import annotations
-
 import html
 import re
 import unicodedata

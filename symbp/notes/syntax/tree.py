@@ -4,8 +4,6 @@ Nodes are frozen and hashable. They compare by structure alone, so `x_i` equals 
 stands. Spacing, colour, `\\left`, `\\limits` and braces that change nothing leave no trace.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal

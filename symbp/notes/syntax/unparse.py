@@ -1,7 +1,5 @@
 """A tree as LaTeX that reads back as the same tree."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

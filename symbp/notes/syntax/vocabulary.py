@@ -1,7 +1,5 @@
 """What LaTeX commands, Unicode characters and linking words stand for."""
 
-from __future__ import annotations
-
 import re
 
 from symbp.notes.syntax.tree import Font

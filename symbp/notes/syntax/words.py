@@ -1,7 +1,5 @@
 """Runs of letters that a document uses as words (`net_j`, `c_{old}`), and scripts that lost their mark."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """Index expressions raised to matrix notation."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from sympy import Expr

@@ -1,7 +1,5 @@
 """How a quantity is written as a whole."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """From indices to matrices. An expression is asked for in a shape, so transposes arise where due."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Shapes, and what kind of factor an expression is."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """Sums as matrix products, inner products, norms, traces, and row or column sums."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """Pieces of LaTeX that know how tightly they bind, and the operators of matrix notation on them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

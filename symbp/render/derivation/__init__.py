@@ -1,7 +1,5 @@
 """A network's derivation as LaTeX, Markdown or HTML."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

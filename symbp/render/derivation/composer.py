@@ -1,7 +1,5 @@
 """From a derivation to a document: what is said, and in which order."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace

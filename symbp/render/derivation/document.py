@@ -1,7 +1,5 @@
 """A derivation as it stands on the page, whatever the format."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from symbp.network import Network

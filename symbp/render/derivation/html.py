@@ -1,7 +1,5 @@
 """A document as one page that needs no script, font or network."""
 
-from __future__ import annotations
-
 from symbp.render.derivation.document import Block, Display, Document, Heading, Items, Math, Paragraph, Words
 from symbp.render.derivation.layout import aligned
 from symbp.render.graph import GRAPH_STYLE, Drawing

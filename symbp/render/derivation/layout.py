@@ -1,7 +1,5 @@
 """Rows that fit the page: a width for TeX source, and breaks in what is too wide."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass

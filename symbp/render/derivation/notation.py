@@ -1,7 +1,5 @@
 """Equations and symbols in index notation or in matrix notation."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 

@@ -1,7 +1,5 @@
 """A document as LaTeX or as Markdown."""
 
-from __future__ import annotations
-
 import re
 
 from symbp.printing.tex import escape

@@ -4,8 +4,6 @@ plan → `lowering` → nests → `programs`, `delay`, `fusion` → `layout`, `t
 `kernel` → `machine`
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping
 from functools import cache

@@ -1,7 +1,5 @@
 """A small writer of LLVM's assembly language: typed values, vectors, memory and counted loops."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The compiled back end: it fills a workspace, calls the kernel, and reads the results back."""
 
-from __future__ import annotations
-
 import ctypes
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

@@ -11,8 +11,6 @@ Momentum and weight decay are linear too. With them, V and its velocity are at e
 they were before the block and of the x_t ⊗ e_t, and the shares of the mixture follow the update rule itself.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from math import prod
 

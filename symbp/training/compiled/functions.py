@@ -1,7 +1,5 @@
 """The operations of a nest, on vectors. The C library's exp, log and tanh take one number at a time."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Fusion: compute an array where it is used, so that it is never stored."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """One function that runs a program over all the passes, batches and blocks of a call."""
 
-from __future__ import annotations
-
 import ctypes
 from math import inf, nan, prod
 

@@ -4,8 +4,6 @@ Rows are padded to whole vectors and the sample axis has spare rows, so tiles ne
 anything at all, NaN included, and is left out wherever lanes or samples are joined.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from math import prod
 

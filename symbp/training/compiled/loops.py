@@ -1,7 +1,5 @@
 """Nests as tiled loops over explicit vectors."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial, reduce
 
@@ -275,7 +273,7 @@ class Loops:
 def _side_by_side(positions: Sequence[Expr], strides: Sequence[int], moving: Symbol) -> bool:
     """Whether each step of `moving` leads to the next float in memory, as in a shifted row."""
     whole = all(fraction(together(position))[1] == 1 for position in positions)
-    return whole and bool(Add(*map(Mul, positions, strides)).diff(moving) == 1)
+    return whole and bool(Add(*map(Mul, positions, strides, strict=False)).diff(moving) == 1)
 
 
 def _pairwise(join: Callable[[Value, Value], Value], values: Sequence[Value]) -> Value:

@@ -1,7 +1,5 @@
 """The steps of a plan, at concrete sizes, as loop nests."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
@@ -54,7 +52,7 @@ class Lowering:
 
     def read(self, ref: Ref) -> Read:
         lengths = self.plan.shapes.get(ref.name, ())
-        return Read(ref.name, tuple(map(self._axis, ref.axes, lengths)))
+        return Read(ref.name, tuple(map(self._axis, ref.axes, lengths, strict=False)))
 
     def whole(self, name: str) -> Read:
         """An array, with its axes numbered."""

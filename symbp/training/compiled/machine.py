@@ -3,13 +3,11 @@
 Numba's front end, which types Python code, is not used: it would take several times as long as all the rest.
 """
 
-from __future__ import annotations
-
 import marshal
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from hashlib import sha256
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 from llvmlite import binding
@@ -19,8 +17,6 @@ from numba.core.compiler_lock import global_compiler_lock
 from symbp.training.compiled import store
 from symbp.training.compiled.kernel import NAME, Signature
 from symbp.training.compiled.processor import Vectors
-
-T = TypeVar("T")
 
 
 with global_compiler_lock:
@@ -37,7 +33,7 @@ def host_vectors(itemsize: int) -> Vectors:
     return Vectors.of(triple, features, itemsize)
 
 
-def aside(function: Callable[..., T], *arguments: Any) -> Future[T]:
+def aside[T](function: Callable[..., T], *arguments: Any) -> Future[T]:
     """Start a call in another thread. Python hears Ctrl-C while it waits, but not inside machine code."""
     pool = ThreadPoolExecutor(1)
     future = pool.submit(function, *arguments)

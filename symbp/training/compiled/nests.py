@@ -1,7 +1,5 @@
 """Loop nests at concrete sizes: what a plan becomes, and what the rewrites work on."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 

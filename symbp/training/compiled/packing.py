@@ -4,8 +4,6 @@ A tile walks down a few columns of a matrix, and so meets a new cache line and a
 the copies it reads plain streams. The sum is taken in stretches, so that the copies stay in the cache.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """Where the generated loops stand on each axis."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """What the generated code needs to know of the processor."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 # Bytes in a line of the cache.

@@ -1,7 +1,5 @@
 """Whole programs: the plan's steps on a block of samples, and what is done with the gradients."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """Machine code kept between runs, in the user's cache folder. Whatever goes wrong, it is compiled again."""
 
-from __future__ import annotations
-
 import os
 import sys
 from contextlib import suppress

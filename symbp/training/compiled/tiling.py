@@ -1,7 +1,5 @@
 """How a nest is cut into vectors and register tiles, and roughly how many cycles it then takes."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache

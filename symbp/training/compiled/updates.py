@@ -1,7 +1,5 @@
 """The update of a parameter, as nests."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from symbp.training.compiled.nests import Nest, Read, Term, op

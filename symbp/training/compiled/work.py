@@ -1,7 +1,5 @@
 """How much one batch asks of the machine, counted from the plan."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from math import prod
