@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from symbp.notes.syntax.tree import Slip
 from symbp.notes.terms import NotUnderstood
 
-
 MAX_READINGS = 64
 
 

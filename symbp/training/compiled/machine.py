@@ -18,7 +18,6 @@ from symbp.training.compiled import store
 from symbp.training.compiled.kernel import NAME, Signature
 from symbp.training.compiled.processor import Vectors
 
-
 with global_compiler_lock:
     _generator = JITCPUCodegen("symbp")
     # Asked once: under a hypervisor, it takes longer than a small prediction.
