@@ -97,6 +97,11 @@ class Draws:
         shares = {place: 1 + self.below(4, others, place) for place in places}
         return Fraction(shares[here], sum(shares.values()))
 
+    @property
+    def bounded(self) -> bool:
+        """Whether the stand-ins lie within (0, 1), as log(1 − f) needs. The others are above 1."""
+        return self.seed % 3 == 2
+
     def weights(self, function: str, place: tuple[int, ...]) -> tuple[Fraction, Fraction]:
         """The two weights of one argument in the stand-in for an abstract function."""
         known = self.functions.setdefault(function, {})
@@ -107,8 +112,9 @@ class Draws:
 
     def describe(self, function: str) -> str:
         weights = self.functions[function]
+        form = "(3 + sin({}u + 1) + sin({}u))/6" if self.bounded else "2 + sin({}u + 1) + exp({}u)"
         if len(weights) > 1:
             a, b = (", ".join(f"{float(w[n]):g}" for _, w in sorted(weights.items())) for n in (0, 1))
-            return f"{function}(u) = 2 + sin(a·u + 1) + exp(b·u), a = ({a}), b = ({b})"
-        ((slope, rate),) = weights.values()
-        return f"{function}(u) = 2 + sin({float(slope):g}u + 1) + exp({float(rate):g}u)"
+            return f"{function}(u) = {form.format('a·', 'b·')}, a = ({a}), b = ({b})"
+        (pair,) = weights.values()
+        return f"{function}(u) = " + form.format(*(f"{float(weight):g}" for weight in pair))

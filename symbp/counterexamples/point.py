@@ -235,7 +235,7 @@ class Point:
         return result
 
     def _abstract(self, call: Apply, scope: Scope) -> Ball:
-        """A stand-in for any smooth function: 2 + sin(a·x + 1) + exp(b·x), with drawn a and b."""
+        """A stand-in for any smooth function, with drawn a and b: the one that `Draws.describe` spells."""
         args = [pair for n, arg in enumerate(call.arguments) for pair in self._components(arg, (n,), scope)]
         slots = [(int(slot[0]), *(self.integer(index, scope) for index in slot[1:])) for slot in call.slots]
         if not set(slots) <= {place for place, _ in args}:
@@ -243,8 +243,10 @@ class Point:
         weights = {place: self.draws.weights(call.name, place) for place, _ in args}
         angle, rate = (total([x * weights[place][n] for place, x in args]) for n in (0, 1))
         a, b = (Fraction(prod(weights[slot][n] for slot in slots)) for n in (0, 1))
-        wave = (angle + 1).cos() if len(slots) % 2 else (angle + 1).sin()
-        return wave * (a if len(slots) % 4 < 2 else -a) + rate.exp() * b + (0 if slots else 2)
+        wave = _sine(angle + 1, len(slots)) * a
+        if self.draws.bounded:
+            return (wave + _sine(rate, len(slots)) * b + (0 if slots else 3)) * Fraction(1, 6)
+        return wave + rate.exp() * b + (0 if slots else 2)
 
     def _components(
         self, arg: Expr, place: tuple[int, ...], scope: Scope
@@ -254,3 +256,8 @@ class Point:
             return
         for inside in self._run(arg, scope):
             yield from self._components(arg.body, (*place, inside[arg.range.index.name]), inside)
+
+
+def _sine(x: Ball, order: int) -> Ball:
+    """The derivative of this order of the sine."""
+    return (x.cos() if order % 2 else x.sin()) * (1 if order % 4 < 2 else -1)
