@@ -3,15 +3,15 @@
 import argparse
 import os
 import shutil
-import signal
 import sys
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from symbp.cli import workers
 from symbp.cli.output import add_output_option, check_destination, complain, emit
 from symbp.errors import InputError, SymbpError
 from symbp.results import FileReport, Status, exit_status
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 
 STDIN = "-"
 _FORMAT_OF_SUFFIX = {".html": "html", ".htm": "html", ".json": "json"}
-# A worker must repay its start, which takes about as long as checking this much.
-_BYTES_PER_WORKER = 4000
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -100,42 +98,11 @@ def _check(path: str, network: str | None, given: tuple[str, ...]) -> FileReport
 
 def _each(check: Callable[[str], FileReport], paths: Sequence[str]) -> Generator[FileReport]:
     """The reports in the order of `paths`. Errors go to standard error as they come, whatever the format."""
-    workers = _workers(paths)
-    for report in _in_parallel(check, paths, workers) if workers > 1 else map(check, paths):
+    count = workers.needed(paths)
+    for report in workers.in_parallel(check, paths, count) if count > 1 else map(check, paths):
         if report.error is not None:
             complain(f"{report.path}: {report.error}")
         yield report
-
-
-def _workers(paths: Sequence[str]) -> int:
-    if STDIN in paths:
-        return 1  # a worker has no standard input
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    size = sum(os.path.getsize(path) for path in paths if os.path.isfile(path))
-    return min(cores, len(paths), size // _BYTES_PER_WORKER)
-
-
-def _in_parallel(
-    check: Callable[[str], FileReport], paths: Sequence[str], workers: int
-) -> Iterator[FileReport]:
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-    from multiprocessing import active_children
-
-    import symbp.notes.checking  # noqa: F401 (loaded once, for all the workers that are forked)
-
-    others = set(active_children())
-    # Ctrl-C ends a worker at once and in silence.
-    with ProcessPoolExecutor(
-        workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_DFL)
-    ) as pool:
-        try:
-            yield from (future.result() for future in [pool.submit(check, path) for path in paths])
-        except GeneratorExit:  # the reader has gone, so the remaining files are not waited for
-            for worker in set(active_children()) - others:
-                worker.terminate()
-            raise
-        except BrokenExecutor:
-            raise InputError("a worker process was ended from outside, perhaps for lack of memory") from None
 
 
 def _print_as_they_come(pending: Iterable[FileReport]) -> list[FileReport]:

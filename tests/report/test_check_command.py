@@ -9,10 +9,11 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from symbp.cli import check, main
+from symbp.cli import main, workers
 from symbp.results import FileReport
 
 FORWARD = r"$$z = \sum_{i=1}^{n} w_i x_i + b$$ $$E = \frac{1}{2} (z - y)^2$$" + "\n\n"
@@ -96,10 +97,11 @@ def test_standard_input(capsys, monkeypatch):
 
 def test_workers_give_the_same_report(capsys, monkeypatch):
     outputs = []
-    for workers in (1, 2):
-        monkeypatch.setattr(check, "_workers", lambda paths, workers=workers: workers)
+    for count, platform in ((1, sys.platform), (2, sys.platform), (2, "darwin")):
+        monkeypatch.setattr(workers, "needed", lambda paths, count=count: count)
+        monkeypatch.setattr(workers, "sys", SimpleNamespace(platform=platform))
         outputs.append((main(["check", "--format", "json", "."]), capsys.readouterr()))
-    assert outputs[0] == outputs[1]
+    assert outputs[0] == outputs[1] == outputs[2]
 
 
 def test_the_output_files_ending_chooses_the_format(capsys):
@@ -189,8 +191,23 @@ def _slowly(path):
 
 
 def test_workers_stop_when_the_reader_has_gone():
-    reports = check._in_parallel(_slowly, ["0", "60", "60", "60"], 2)
+    reports = workers.in_parallel(_slowly, ["0", "60", "60", "60"], 2)
     next(reports)
     start = time.monotonic()
     reports.close()
     assert time.monotonic() - start < 30
+
+
+@pytest.mark.parametrize("stream", ["-", "/dev/stdin", "/dev/fd/63"])
+def test_a_stream_is_read_by_the_process_that_has_it(stream):
+    Path("long.md").write_text(RIGHT * 200)
+    assert workers.needed([stream, "long.md"]) == 1
+
+
+def test_workers_end_with_a_command_that_is_killed():
+    script = (
+        "import os, time; from symbp.cli.workers import in_parallel\n"
+        "reports = in_parallel(time.sleep, [0, 100, 100], 2); next(reports); os._exit(0)"
+    )
+    # The workers hold the pipe too, so it closes only when they have gone.
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60).returncode == 0
