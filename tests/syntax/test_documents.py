@@ -271,3 +271,14 @@ def test_as_many_inputs_as_the_limit_says(tmp_path, monkeypatch):
     main.write_text(r"\input{a} \input{b} \input{c}")
     with pytest.raises(LimitError, match="`c` on line 1"):
         read_file(main)
+
+
+@pytest.mark.parametrize("first", ["", "\n", "# a comment\n"])
+def test_front_matter_is_passed_over(first):
+    assert found(read_text(f"---\n{first}title: $x = y$\n---\n$a = b$")) == ["a = b"]
+
+
+def test_notes_between_two_rules_are_no_front_matter():
+    assert found(read_text("---\n## Gradient\n$a = b$\n\n---\n")) == ["a = b"]
+    cells = [{"cell_type": "markdown", "source": text} for text in ("Title", "---\nNote: $a = b$\n\n---")]
+    assert found(read_text(json.dumps({"cells": cells}), "notes.ipynb")) == ["a = b"]

@@ -19,6 +19,9 @@ def steps(text, path="notes.md"):
     [
         (r"\begin{aligned} a &= b \\ &= c \\ x &= y \end{aligned}", ["a = b = c", "x = y"]),
         (r"a &= b \\ &\quad - c \\ &\cdot x + \\ & y", [r"a = b - c \cdot x + y"]),
+        (r"a &= b \\ &\phantom{=} \cdot c \\ &\peq{} + x \\ &\hskip 2em - y", [r"a = b \cdot c + x - y"]),
+        (r"a = b \mkern-1.5mu c \kern 2em x = y", ["a = b c", "x = y"]),
+        (r"a &= b \\ &\weight{} \cdot c", [r"a = b \\ &\weight{} \cdot c"]),
         (r"-a &= b \\ -c &= d", ["-a = b", "-c = d"]),
         (r"a &= \left(b \right. \\ &\left. + c\right) x", ["a = (b + c) x"]),
         (r"& a \\ ={} & b", ["a = b"]),
@@ -110,3 +113,17 @@ def test_a_formula_goes_on_from_the_one_before():
 def test_a_formula_does_not_go_on_across_a_heading():
     (statement,) = read_text("$$a = b$$\n\n# Next\n\n$$= c$$").formulas[1].statements
     assert isinstance(statement.sides[0], tree.Unread)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("$$a = b$$\n\n> $-(x - y)$ is also written the other way", "a = b"),
+        ("$$a = b$$\n$-x$是负梯度", "a = b"),
+        ("$a = b$\n\n\\(-x\\) points downhill", "a = b"),
+        ("$$a = b$$\n\n$-x$\n\nSo it goes.", "a = b - x"),
+        ("$a = b$\n\n$-x$ where nothing else is left", "a = b - x"),
+    ],
+)
+def test_an_inline_formula_that_opens_a_sentence_carries_on_no_side(text, expected):
+    assert steps(text) == [expected]

@@ -23,6 +23,8 @@ _GOES_ON = re.compile(r"\s*(?:[a-z,，(（]|其中|式中)")
 _ASIDE = re.compile(
     r"(?:since|because|where|recall|note that|using|由于|因为|其中|根据|注意)[^.。]{0,40}$", re.I
 )
+# Words straight after an inline formula: it opens a sentence, as in "$-x$ is the negative".
+_IS_SUBJECT = re.compile(r"[ \t]*(?:`?\$+`?|\\+\))[ \t]*(?!(?:where|with|for|if)\b|其中|式中)[^\W\d]")
 _EQUALS = {"=", "＝", "\\equiv", "\\coloneqq", "\\leftarrow", "\\gets"}
 _JOINERS = {"+", "-", *OPERATORS}
 
@@ -96,7 +98,7 @@ class Builder:
 
     def math(self, tokens: list[Token], span: Span, display: bool, environment: str = "") -> None:
         """Add a formula whose macros are expanded."""
-        if not tokens or self._merged(tokens, span):
+        if not tokens or self._merged(tokens, span, display):
             return
         if self._broken and not display:
             self._close()
@@ -116,7 +118,7 @@ class Builder:
         self._skip &= not any(token.text in _EQUALS for token in tokens)
         self._between = ""
 
-    def _merged(self, tokens: list[Token], span: Span) -> bool:
+    def _merged(self, tokens: list[Token], span: Span, display: bool) -> bool:
         """Join a formula to the one before if only an operator parts them: `$a$ = $b$`, `$$a$$ $$+ b$$`."""
         last = self._maths[-1] if self._maths else None
         if last is None or last.span.source is not span.source or last.section != self._section or self._skip:
@@ -134,6 +136,9 @@ class Builder:
             related = any(token.text in RELATIONS for token in tokens)
             goes_on = first in _JOINERS and len(tokens) > 1 and (first != "-" or not related)
             if not goes_on or not any(token.text == "=" for token in last.tokens):
+                return False
+            apart = last.display or (self._broken and first == "-")
+            if apart and not display and _IS_SUBJECT.match(span.source.text, span.end):
                 return False
         elif last.tokens[-2].text in ("^", "_") or last.span.text == span.text:
             return False

@@ -43,6 +43,8 @@ LOOSE_DIGITS = "digits without braces"
 _SIMPLE = _simple()
 _LENGTH = re.compile(r"-?[\d.]+\s*(?:pt|em|ex|mm|cm|in|mu|px)|\\\w+")
 _SPACERS = {"\\hspace", "\\phantom", "\\hphantom", "\\mspace"}
+_KERNS = {"\\hskip", "\\kern", "\\mskip", "\\mkern"}
+_DIMENSION = re.compile(r"(-)?[\d.]+(pt|em|ex|mm|cm|in|mu|px)")
 _ANNOTATED = {"\\underbrace", "\\overbrace", "\\underbracket", "\\overbracket"}
 _STACKED = {"\\overset", "\\stackrel", "\\underset"}
 _STACKED_ACCENTS = {
@@ -178,6 +180,9 @@ class _Reader:
             stream.skip("*")
             stream.argument()
             self._widen(WIDE)
+        elif text in _KERNS and (length := _DIMENSION.match("".join(map(stream.peek, range(12))))):
+            del stream.rest[-length.end() :]
+            self._widen(SPACE if length[1] else THIN if length[2] == "mu" else WIDE)
         elif text in words.IGNORED or text == "\\bbox":
             if text in ("\\bbox", "\\color", "\\textcolor"):
                 stream.option()

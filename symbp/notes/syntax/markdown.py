@@ -34,7 +34,9 @@ _MARKUP = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _FRONT_MATTER = re.compile(
-    r"\s*(---|\+\+\+)[ \t]*\n(?=[\w\"'-]+\s*[:=]|#)(?:.*\n){1,200}?(?:\1|\.\.\.)[ \t]*$", re.M
+    r"\s*(---|\+\+\+)[ \t]*\n(?=[\w\"'-]+\s*[:=]|(?:#.*\n|[ \t]*\n){1,20}[a-z_-]{2,} ?[:=]\s)"
+    r"(?:.*\n){1,200}?(?:\1|\.\.\.)[ \t]*$",
+    re.M,
 )
 _INLINE = re.compile(
     r"(?:\\(?:text\w*|mbox)\s*\{[^{}$]*(?:\$[^$\n]*\$[^{}$]*)+\}|\\.|[^$\\\n]|\n(?![ \t>]*\n))++", re.S
@@ -70,7 +72,7 @@ class _Scanner:
         self.directives: list[str] = []  # the open fences that hold prose
 
     def run(self, at: int) -> None:
-        if at == 0 and (front := _FRONT_MATTER.match(self.text)):
+        if at == 0 and self.source.cell in (None, 1) and (front := _FRONT_MATTER.match(self.text)):
             at = front.end()
         search_from = at
         while match := _MARKUP.search(self.text, search_from):

@@ -19,6 +19,9 @@ from symbp.notes.syntax.items import (
 from symbp.notes.syntax.vocabulary import CASES, ROW_ENVIRONMENTS
 
 _NUMBERED = {"equation", "align", "gather", "eqnarray", "multline", "flalign", "alignat", "dmath"}
+_INDENT = re.compile(
+    r"\\(?:(?:p|ph|no|rel)eq|eq(?:ph|sp)|\w*(?:phant|space|quad|indent)\w*|tab)", re.IGNORECASE
+)
 _TAG = re.compile(r"[A-Z]{0,3}\d+(?:[.-]\d+)*[a-z]?|\*+")
 
 
@@ -93,10 +96,16 @@ def _row(line: list[Item]) -> Row:
     tags = [item.text for item in line if item.kind == "tag" and item.text]
     leads = bool(tags) and line[0].kind == "tag" and has(line[1:2], "&")
     items = [item for item in line[2 * leads :] if item.kind != "tag"]
-    row = Row(strip(items, "&"), tags[0] if tags else None, has(items[:1], "&"), leads)
+    row = Row(_unindented(strip(items, "&")), tags[0] if tags else None, has(items[:1], "&"), leads)
     if row.tag is None:
         _take_written_tag(row)
     return row
+
+
+def _unindented(items: list[Item]) -> list[Item]:
+    """Without a leading macro that the notes never define, if its name and place say that it only indents."""
+    indents = has(items[:1], "unknown") and _INDENT.fullmatch(items[0].text)
+    return items[1:] if indents and has(items[1:2], "sign", "operator") else items
 
 
 def _take_written_tag(row: Row) -> None:
