@@ -9,9 +9,9 @@ from sympy import Rational, S, Symbol, nan
 from symbp.counterexamples import Point
 from symbp.explain.repair import diagnose, repairer
 from symbp.explain.repair.retyping import respelt, retyped
-from symbp.explain.repair.trees import power, weight
+from symbp.explain.repair.trees import divisors, power, weight
 from symbp.kernel import Proof
-from symbp.network import Cases, Claim, D, Index, Indicator, Network, Size, Sum, relu, tanh
+from symbp.network import Cases, Claim, D, Index, Indicator, Network, Size, Sum, log, relu, softmax, tanh
 from symbp.network.expressions import add
 from symbp.network.expressions import multiply as mul
 from symbp.networks import load
@@ -203,6 +203,61 @@ def test_matrices_are_spoken_of_as_wholes():
     assert found.words == "$W$ should not be transposed"
 
 
+def test_a_transpose_belongs_to_the_whole_gradient():
+    net = Network("square")
+    n = net.sizes("n")
+    i, j, k = (Index(name, n) for name in "ijk")
+    A, B = net.input("A", i, j), net.input("B", i, j)
+    C = net.define("C", A @ B.T)
+    L = net.loss("L", of=C)
+    found = diagnose(net, Claim(D(L, B[i, j]), Sum(mul(D(L, C[i, k]), A[k, j]), k)), matrix=True)
+    assert found.words == r"$\frac{\partial L}{\partial C}$ lacks a transpose"
+
+
+def test_a_term_may_lack_a_factor_that_its_bracket_is_divided_by():
+    net = Network("mean")
+    n = net.sizes("n")
+    i = Index("i", n)
+    x, c = net.input("x", i), net.parameter("c")
+    right = mul(S(2), power(n, -1), minus(c, Sum(x[i], i)))
+    found = diagnose(net, Claim(2 * Sum(c - x[i], i) / n, right))
+    assert found.words == "a factor $n$ is missing from $c$"
+
+
+def test_a_repair_brings_in_no_denominator_of_its_own():
+    net = Network("two steps")
+    u, w, x1, x2 = net.parameter("u"), net.parameter("w"), net.input("x1"), net.input("x2")
+    a = net.define("a", tanh(u * x1))
+    b = net.define("b", tanh(w * a + u * x2))
+    L = net.loss("L", b**2 / 2)
+    for right in (mul(b, minus(1, power(b, 2)), x2), mul(x2, b, minus(1, power(b, 2)))):
+        found = diagnose(net, Claim(D(L, u), right))
+        assert (found.kind, divisors(found.repaired)) == ("path", set())
+
+
+def test_a_sum_along_the_wrong_axis_is_named_on_either_side():
+    s = scope("softmax")
+    j, k, i = Index("j", s.m), Index("k", s.m), Index("i", s.n)
+    short = Sum(mul(D(s.L, s.z[k]), D(s.z[k], s.W[j, i])), k, 1, s.n)
+    words = "the sum over $k$ should run to $m$, not $n$"
+    assert diagnose(s.net, Claim(D(s.L, s.W[j, i]), short)).words == words
+    assert diagnose(s.net, Claim(short, mul(D(s.L, s.z[j]), s.x[i]))).words == f"on the left, {words}"
+
+
+def test_labels_that_are_taken_for_one_hot():
+    net = Network("batch")
+    N, m = net.sizes("N m")
+    r, j = Index("r", N), Index("j", m)
+    z, y = net.input("z", r, j), net.target("y", r, j)
+    p = net.define("p", softmax(z))
+    L = net.loss("L", -Sum(Sum(y[r, j] * log(p[r, j]), j), r) / N)
+    error, proviso = minus(p[r, j], y[r, j]), "if $y$ is one-hot, which is not stated"
+    assert diagnose(net, Claim(D(L, z[r, j]), mul(power(N, -1), error))).words == f"this holds {proviso}"
+    found = diagnose(net, Claim(D(L, z[r, j]), error))
+    assert found.words == rf"a factor $\frac{{1}}{{N}}$ is missing, even {proviso}"
+    assert isinstance(decide(net, Claim(D(L, z[r, j]), found.repaired)), Proof)
+
+
 def test_a_side_past_mending_is_derived_afresh():
     s = scope("watermelon")
     h, j = Index("h", s.q), Index("j", s.l)
@@ -235,6 +290,7 @@ def test_numbers_alone_never_make_a_repair(monkeypatch):
         ("a", "a", "a [z > 0]", "a [z > 0]"),
         (r"e_h{x}_i\frac{a}{b}({\eta }_h)", r"e_h x_i", r"-e_h x_i", r"-e_h x_i\frac{a}{b}(\eta_h)"),
         (r"a v^{-\frac{1}{2}}", r"\frac{a}{\sqrt{v}}", r"\frac{a}{v^{3/2}}", "a v^{-3/2}"),
+        (r"A \, B", "A B", "A^T B", r"A^T \, B"),
         ("y - p", "y - p", "p - y", "p - y"),
         (r"a\eta", r"a \eta", r"a \eta b", r"a\eta b"),
     ],

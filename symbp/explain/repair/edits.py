@@ -17,10 +17,12 @@ _PAIRED: tuple[_Family, ...] = (
     (Entry, index_edits.swapped_indices),
     (Entry, index_edits.shifted_indices),
     (Size, symbol_edits.other_sizes),
+    (Binder, sum_edits.axis_limits),
     (Binder, sum_edits.limits),
 )
 _FAMILIES: tuple[_Family, ...] = (
     (Expr, sum_edits.missing_sums),
+    (Binder, sum_edits.axis_limits),
     (Sum, sum_edits.extra_sums),
     (Binder, sum_edits.limits),
     (Entry, index_edits.swapped_indices),
@@ -59,6 +61,10 @@ def sign_edits(editor: Editor) -> Iterator[Edit]:
 def small_edits(editor: Editor) -> Iterator[Edit]:
     yield from _edits(editor, _FAMILIES)
     yield from index_edits.renamed(editor)
+
+
+def limit_edits(editor: Editor) -> Iterator[Edit]:
+    return _edits(editor, [(Binder, sum_edits.axis_limits)])
 
 
 def paired_edits(editor: Editor) -> Iterator[Edit]:

@@ -76,8 +76,9 @@ class Fitter:
 
     def lost_factors(self, length: int) -> Iterator[Edit]:
         for site in self.terms:
-            around = (s.node for s in self.sites if s.under(Mul) and s.parent is self.sites[0])
-            cancelling = set(map(_inverse, [*Mul.make_args(site.node), *around]))
+            around = [s.node for s in self.sites if s.under(Mul) and s.parent is self.sites[0]]
+            # One term of a bracket may well undo a factor before it, as in (n b − s) / n.
+            cancelling = set(map(_inverse, [*Mul.make_args(site.node), *around * (not site.under(Add))]))
             for found in self.matches(self.needed(site, site.node), length):
                 if cancelling.isdisjoint(found):
                     yield self.scaling(site, found)
@@ -186,6 +187,9 @@ class Fitter:
 
 def _completed(values: Values, factors: list[_Factor]) -> list[Expr]:
     """The factors, after the number that makes their product `values`; nothing if there is none."""
+    distinct = {factor.expr for factor in factors}
+    if len({expr.as_base_exp()[0] for expr in distinct}) < len(distinct):
+        return []  # powers of one base are one factor, which a shorter product has offered
     for factor in factors:
         values = _quotients(values, factor.values)
     number = _as_number(values)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from sympy import Add, Basic, Expr, Mul
 
 from symbp.explain.closed import closed_form
-from symbp.explain.repair.trees import flattened, power, replaced, scaled, weight
+from symbp.explain.repair.trees import divisors, flattened, power, replaced, scaled, weight
 from symbp.network import Apply, Claim, Entry, Index, Indicator, Network, Partial, Range
 from symbp.network.expressions import add, entries, multiply, nodes, rebuild
 from symbp.printing.tex import TexPrinter
@@ -75,9 +75,11 @@ def _short_term(network: Network, claim: Claim, term: Expr) -> Expr:
 def with_term(network: Network, claim: Claim, term: Expr) -> Expr:
     """The right side plus `term`, inside its bracket if that is shorter."""
     factors = Mul.make_args(claim.right)
-    options = [add(*Add.make_args(claim.right), _short_term(network, claim, term))]
-    if len(factors) > 1 and (bracket := next((f for f in reversed(factors) if isinstance(f, Add)), None)):
+    options = [plain := add(*Add.make_args(claim.right), _short_term(network, claim, term))]
+    brackets = [f for f in factors if isinstance(f, Add)]
+    # The last factor may be a bracket of one term, as x₃ is in δ (x₃ + w x₂).
+    for bracket in dict.fromkeys([*brackets[-1:], factors[-1]]) if len(factors) > 1 else ():
         share = multiply(term, *(power(f, -1) for f in factors if f is not bracket))
-        inside = add(*bracket.args, _short_term(network, claim, share))
+        inside = add(*Add.make_args(bracket), _short_term(network, claim, share))
         options.append(multiply(*(inside if f is bracket else f for f in factors)))
-    return min(options, key=weight)
+    return min((option for option in options if divisors(option) <= divisors(plain)), key=weight)

@@ -23,7 +23,8 @@ def swapped_indices(editor: Editor, site: Site) -> Iterator[Edit]:
         if editor.matrix and not editor.vocabulary.is_label(entry, m):
             missing = _transposes(editor, site.put(new)) > _transposes(editor, editor.claim.right)
             words = "{0} lacks a transpose" if missing else "{0} should not be transposed"
-            yield from editor.change(site, new, "transpose", words)
+            whole = site.parent.node if site.parent and site.is_variable else entry  # dS, and not its S
+            yield from editor.change(site, new, "transpose", words, (whole,))
         else:
             yield from editor.change(site, new, "index", f"the indices are swapped: {SHOULD_BE}")
 

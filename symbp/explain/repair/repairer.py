@@ -4,18 +4,20 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain, combinations, islice, product
 
 from sympy import Basic, Expr, Mul, Rational, S
 
 from symbp.errors import DefinitionError, SymbpError
 from symbp.explain.repair.editor import Editor
-from symbp.explain.repair.edits import paired_edits, sign_edits, small_edits
+from symbp.explain.repair.edits import limit_edits, paired_edits, sign_edits, small_edits
 from symbp.explain.repair.factors import Fitter
 from symbp.explain.repair.forms import short_form, with_term
+from symbp.explain.repair.labels import with_one_hot_labels
 from symbp.explain.repair.paths import forgotten_paths
 from symbp.explain.repair.probes import Probes, Spent, close
-from symbp.explain.repair.trees import Edit, differing, flattened, is_name, scaled, times, weight
+from symbp.explain.repair.trees import Edit, differing, divisors, flattened, is_name, scaled, times, weight
 from symbp.kernel import Proof
 from symbp.network import Apply, Cases, Claim, Derivative, Each, Entry, Indicator, Network
 from symbp.network.expressions import add, entries, free_indices, multiply, nodes
@@ -31,7 +33,7 @@ _SECOND_FACTORS = (S.NegativeOne, S(2), Rational(1, 2))
 
 class Repairer:
     def __init__(self, network: Network, claim: Claim, matrix: bool, rows: bool) -> None:
-        self.network, self.claim, self.matrix = network, claim, matrix
+        self.network, self.claim, self.matrix, self.rows = network, claim, matrix, rows
         self.probes = Probes(network, claim)
         self.editor = Editor(network, claim, matrix, rows)
         self.is_arithmetic = self.probes.tell_apart and claim.left.is_number and claim.right.is_number
@@ -52,8 +54,14 @@ class Repairer:
                 yield from (edit for edit in sign_edits(self.editor) if self.probes.agree(edit.result))
                 yield Edit("other", "the left side is {0}", (S.Zero,), S.Zero)
             if self.probes.tell_apart and self.claim.right != 0:
-                yield from islice((e for e in self.sifted() if not self.is_unhelpful(e.result)), MOST_PROOFS)
-        yield from (edit for edit in self.afresh() if not self.is_unhelpful(edit.result))
+                yield from self.helpful()
+        for edit in self.afresh():
+            if not self.is_unhelpful(edit.result) and not self.divides_anew(edit):
+                yield replace(self.elsewhere, result=edit.result) if self.elsewhere else edit
+
+    def helpful(self) -> Iterator[Edit]:
+        edits = (e for e in self.sifted() if not self.is_unhelpful(e.result) and not self.divides_anew(e))
+        return islice(edits, MOST_PROOFS)
 
     def sifted(self) -> Iterator[Edit]:
         network, claim, probes = self.network, self.claim, self.probes
@@ -87,9 +95,8 @@ class Repairer:
         network, claim = self.network, self.claim
         if not is_name(claim.left) and claim.right.has(Derivative):
             return  # between two rows of a chain rule, a formula written out in full is no repair
-        if any(self.spans_a_recurrence(node) for node in nodes(claim.left)):
+        if (whole := self.whole) is None:
             return
-        whole = short_form(network, claim, claim.left)
         # In the middle of a chain the left side is itself a formula, and no repair should be longer.
         longest = 1.25 * min(
             weight(side) for side in (whole, claim.left) if side is whole or not is_name(side)
@@ -105,6 +112,53 @@ class Repairer:
         evaluates = claim.left.has(Derivative) and not claim.right.has(Derivative)
         if whole != claim.left and _is_readable(whole) and (evaluates or weight(whole) <= longest):
             yield self.compared(flattened(whole))
+
+    @cached_property
+    def whole(self) -> Expr | None:
+        """The left side written out, if it can be."""
+        if any(self.spans_a_recurrence(node) for node in nodes(self.claim.left)):
+            return None
+        return short_form(self.network, self.claim, self.claim.left)
+
+    def divides_anew(self, edit: Edit) -> bool:
+        """A denominator that the true formula lacks fails at a zero where that formula has a value."""
+        new = divisors(edit.result) - divisors(self.claim.left) - divisors(self.claim.right)
+        if not new or edit.kind == "exponent" or self.whole is None:
+            return False
+        graph, true = self.network.graph, divisors(self.whole)
+
+        def stands_for(a: str, b: str) -> bool:
+            """As σ does for √(v + ε), or the other way round."""
+            return a == b or a in graph.reads[b] or b in graph.reads[a]
+
+        return not all(any(stands_for(name, other) for other in true) for name in new)
+
+    @cached_property
+    def elsewhere(self) -> Edit | None:
+        """Words for a fault that no small edit of the right side mends alone."""
+        with suppress(Spent, DefinitionError):
+            if self.probes.tell_apart:
+                return next(chain(self.on_the_left(), self.given_labels()), None)
+        return None
+
+    def on_the_left(self) -> Iterator[Edit]:
+        claim = self.claim
+        turned = replace(claim, left=claim.right, right=claim.left)
+        for edit in islice(limit_edits(Editor(self.network, turned, self.matrix, self.rows)), MOST_PROOFS):
+            if self.holds(replace(claim, left=edit.result)):
+                yield Edit("other", f"on the left, {edit.words}", edit.parts, claim.right)
+
+    def given_labels(self) -> Iterator[Edit]:
+        """What is still wrong if the labels are one-hot, as their author may have taken for granted."""
+        for labels, network in with_one_hot_labels(self.network, self.claim):
+            other = Repairer(network, self.claim, self.matrix, self.rows)
+            right, proviso = self.claim.right, "if {} is one-hot, which is not stated"
+            if not other.probes.tell_apart:
+                if other.holds(self.claim):
+                    yield Edit("other", f"this holds {proviso}", (labels,), right)
+            elif edit := next(filter(other.is_proved, other.helpful()), None):
+                even = proviso.format(f"{{{len(edit.parts)}}}")
+                yield Edit("other", f"{edit.words}, even {even}", (*edit.parts, labels), right)
 
     def spans_a_recurrence(self, node: Basic) -> bool:
         """The derivative of one step through all the earlier ones has no short form."""
@@ -151,7 +205,7 @@ class Repairer:
             return Edit(
                 "index", "the right side depends on {0}, and the left side does not", (stray[0],), right
             )
-        if case := self.special_case():
+        if case := self.special_case() or self.elsewhere:
             return case
         ours, theirs = differing(flattened(left), right)
         if theirs != right and max(weight(ours), weight(theirs)) < _SHORT:

@@ -122,6 +122,8 @@ def _splices(theirs: list[_Token], old: list[str], i: int, j: int, text: str) ->
         key=lambda n: -_shared(texts[n - 1 :: -1], old[i - 1 :: -1]) - _shared(texts[n + length :], old[j:])
     )
     text = text.strip() if length else f" {text}" if j == len(old) - 1 and text[:1] not in ")}" else text
+    if not length and text.startswith(("^", "_")):  # a script goes on its symbol, not on a space after it
+        return [_Splice(theirs[n - 1].end, theirs[n - 1].end, text.rstrip()) for n in places[:_MOST_GUESSES]]
     # What is deleted takes the dot after it along.
     ends = [
         theirs[n + length - 1].end if text and length else theirs[n + length].start

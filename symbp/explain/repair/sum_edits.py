@@ -68,20 +68,31 @@ def extra_sums(editor: Editor, site: Site) -> Iterator[Edit]:
         )
 
 
-def limits(editor: Editor, site: Site) -> Iterator[Edit]:
-    body, index, lo, hi = site.node.args
+def axis_limits(editor: Editor, site: Site) -> Iterator[Edit]:
+    """A sum whose limits are not those of the axis that its index runs along."""
+    body, index, *written = site.node.args
     axes = [
         editor.vocabulary.axis(entry, n)
         for entry in entries(body)
         for n, own in enumerate(entry.indices)
         if isinstance(own, Index) and own.name == index.name
     ]
+    return _with_limits(editor, site, [axis for axis in axes if list(axis) != written])
+
+
+def limits(editor: Editor, site: Site) -> Iterator[Edit]:
+    lo, hi = site.node.args[2:]
     near = [r.index + step for r in site.scope for step in (0, -1, 1)]
-    options = [*axes, *((lo, last) for last in [hi - 1, hi + 1, *editor.vocabulary.sizes, *near])]
+    options = [(lo, last) for last in [hi - 1, hi + 1, *editor.vocabulary.sizes, *near]]
     options += [(first, hi) for first in [lo - 1, lo + 1, S.One, S.Zero, *near]] + [
         (lo - 1, hi - 1),
         (lo + 1, hi + 1),
     ]
+    return _with_limits(editor, site, options)
+
+
+def _with_limits(editor: Editor, site: Site, options: list[tuple[Expr, Expr]]) -> Iterator[Edit]:
+    body, index, lo, hi = site.node.args
     what = f"the {'sum' if isinstance(site.node, Sum) else 'product'} over {{0}} should"
     for first, last in dict.fromkeys(options):
         words = (

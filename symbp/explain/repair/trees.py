@@ -137,6 +137,12 @@ def weight(expr: Basic) -> int:
     return sum(1 for _ in nodes(expr))
 
 
+def divisors(expr: Basic) -> set[str]:
+    """The names of the quantities that stand in a denominator."""
+    below = (node.base for node in nodes(expr) if isinstance(node, Pow) and node.exp.is_negative)
+    return {entry.name for base in below for entry in entries(base)}
+
+
 def power(base: Expr, exponent: Expr | int) -> Expr:
     if isinstance(base, Pow) and base.exp.is_Rational and S(exponent).is_Integer:
         base, exponent = base.base, base.exp * exponent
