@@ -118,9 +118,20 @@ def test_auto_compiles_where_the_work_repays_it(sizes, batch, samples, epochs, e
     assert compiled.repays(plan, sizes, np.dtype(float), Descent(batch, 0.1), samples, epochs) == expected
 
 
-def test_without_numba_the_error_names_the_extra(monkeypatch):
+@pytest.mark.parametrize(
+    ("cores", "limit", "expected"), [(8, "", False), (1, "", True), (8, "1", True), (8, "0", False)]
+)
+def test_auto_leaves_large_products_to_blas_only_if_it_has_cores(monkeypatch, cores, limit, expected):
+    monkeypatch.setattr(os, "process_cpu_count", lambda: cores)
+    for name in compiled.THREAD_LIMITS:
+        monkeypatch.setenv(name, limit)
+    plan, sizes = make_plan(networks.load("watermelon")), {"d": 784, "q": 512, "l": 10}
+    assert compiled.repays(plan, sizes, np.dtype(float), Descent(10_000, 0.1), 10_000, 100) == expected
+
+
+def test_without_numba_the_error_says_how_to_get_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "symbp.training.compiled.backend", None)
-    with pytest.raises(InputError, match='extra "fast"'):
+    with pytest.raises(InputError, match="pip install numba"):
         Trainer(backend="numba").fit(*data())
 
 

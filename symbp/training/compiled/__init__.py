@@ -25,7 +25,7 @@ COMPILING_A_STEP = 0.005
 NUMPY_CALL = 0.7e-6
 NUMPY_BYTE = 1e-10
 PRODUCT_BYTE = 2.5e-12
-_CORES = os.cpu_count() or 1
+THREAD_LIMITS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS")
 
 
 @cache
@@ -37,7 +37,7 @@ def CompiledBackend(plan: Plan, sizes: Mapping[str, int], dtype: np.dtype[Any]) 
     try:
         from symbp.training.compiled.backend import NumbaBackend
     except ImportError as error:
-        raise InputError(f'the "numba" back end needs Numba, from the extra "fast" ({error})') from error
+        raise InputError(f'the "numba" back end needs Numba: pip install numba ({error})') from error
     return NumbaBackend(plan, sizes, dtype)
 
 
@@ -70,5 +70,11 @@ def _saving(plan: Plan, steps: Iterable[Step], sizes: Mapping[str, int], dtype: 
         calling, multiplying = part.calls * NUMPY_CALL, part.products * dtype.itemsize * PRODUCT_BYTE
         seconds += calling + part.written * dtype.itemsize * NUMPY_BYTE
         if multiplying > 50 * calling:
-            seconds -= multiplying * (1 - 1 / _CORES)
+            seconds -= multiplying * (1 - 1 / _blas_cores())
     return seconds
+
+
+def _blas_cores() -> int:
+    """A cluster's job or a worker of a grid search gets fewer than the machine has."""
+    cores, limits = os.process_cpu_count() or 1, (os.environ.get(name, "") for name in THREAD_LIMITS)
+    return min(cores, next((int(limit) for limit in limits if limit.isdecimal() and int(limit)), cores))
