@@ -1,6 +1,6 @@
 """Standard against accumulated BP on scikit-learn's handwritten digits: python scripts/digits.py [-o PLOT]
 
-Both train the textbook network from the same weights. Needs symbp[sklearn,plot].
+Both train the textbook network from the same weights. Needs scikit-learn and Matplotlib.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""scikit-learn estimators that train a perceptron with proved gradients. They need `symbp[sklearn]`."""
+"""scikit-learn estimators that train a perceptron with proved gradients."""
 
 from collections.abc import Sequence
 from typing import Any, Self

@@ -252,7 +252,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if set(options.parts.split(",")) - set(PARTS) or set(options.workloads) - set(WORKLOADS):
         parser.error(f"the parts are {', '.join(PARTS)}, and the workloads {''.join(WORKLOADS)}")
     if not find_spec("numba"):
-        parser.error('this benchmark needs Numba: pip install "symbp[fast]"')
+        parser.error("this benchmark needs Numba: pip install numba")
     # The libraries read their thread counts as they load, so the timing is done by a new process.
     if not ONE_CORE.items() <= os.environ.items():
         sys.stdout.flush()
