@@ -22,6 +22,7 @@ DESCRIPTIONS = {
     "rbf": "Gaussian radial basis functions, with their weights, centres and widths",
     "layernorm": "layer normalisation, under any loss",
     "batchnorm": "batch normalisation, under any loss",
+    "batchnorm-unit": "batch normalisation of one unit, in the original paper's notation",
     "rmsnorm": "root-mean-square normalisation, under any loss",
     "attention": "scaled dot-product attention with FlashAttention's backward pass, under any loss",
     "lstm-cell": "one step of a long short-term memory, under any loss",
@@ -31,7 +32,7 @@ DESCRIPTIONS = {
 }
 NAMES = tuple(DESCRIPTIONS)
 # A module called `mlp` would hide the function below.
-_MODULES = {"mlp": "multilayer", "lstm-cell": "lstm_cell"}
+_MODULES = {"mlp": "multilayer"}
 
 
 def load(spec: str | os.PathLike[str] | Network = DEFAULT, **options: Any) -> Network:
@@ -65,7 +66,7 @@ def mlp(
 
 
 def _build(name: str, options: dict[str, Any]) -> Network:
-    build = import_module(f"{__name__}.{_MODULES.get(name, name)}").build
+    build = import_module(f"{__name__}.{_MODULES.get(name, name.replace('-', '_'))}").build
     _check_options(f"the built-in network {name}", build, options)
     network: Network = build(**options)
     network.description = DESCRIPTIONS[name]

@@ -114,6 +114,10 @@ class Assembler:
         notes = self.notes
         origins = {GIVEN: 0, NOTES: 1}
         facts = [f for f in notes.facts if borrows or notes.borrowed.get(f, NOTES) in origins]
+        # A later model may give a letter another shape.
+        facts = [
+            f for f in facts if f.position < span[1] or f.value not in ("vector", "matrix", "row", "column")
+        ]
         scope.facts = sorted(
             facts, key=lambda f: (origins.get(notes.borrowed.get(f, NOTES), 2), distance(f.position))
         )

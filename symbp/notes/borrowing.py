@@ -11,10 +11,11 @@ from symbp.notes.definitions import Definition, candidate
 from symbp.notes.equations import Equation, Text
 from symbp.notes.syntax import join_words, read_text
 from symbp.notes.syntax.tree import Symbol
-from symbp.notes.terms import names, refs
+from symbp.notes.terms import limit_letters, names, refs
 from symbp.printing.tex import tex
 
-LEAST_SHARED = 5
+LEAST_SHARED = 5  # indexed names
+LEAST_IN_ALL = 8
 
 
 def as_text(network: Network) -> Text:
@@ -75,8 +76,11 @@ class Notation:
         ]
         common = [n for n in forward if n in own and not own[n].backward]
         differing = [n for n in common if not self._reads_alike(own[n])]
+        # A layer has few indexed names, so it must match in nearly all, and in its sizes.
+        sizes = {x for e in equations for side in (e.left, e.right) for x in limit_letters(side)}
+        alike = len(shared) >= LEAST_IN_ALL and not differing and sizes == set(self.network.size_names)
         if (
-            len(indexed) < LEAST_SHARED
+            (len(indexed) < LEAST_SHARED and not alike)
             or 2 * len(shared) < len(self.spellings)
             or (2 < len(differing) == len(common) and len(shared) < 0.8 * len(self.spellings))
         ):

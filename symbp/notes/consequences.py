@@ -13,7 +13,6 @@ from symbp.notes.claims import Lowered, Sides
 from symbp.notes.equations import Equation
 from symbp.notes.judging import Finding
 from symbp.notes.review import Review
-from symbp.notes.suppositions import seems_true
 from symbp.notes.syntax.tree import Node, Product
 
 MOST_CAUSES = 6  # how far back a cause is looked for, which keeps the work linear
@@ -72,8 +71,7 @@ def _cause(lowered: Lowered | None, causes: list[tuple[Equation, Lowered]]) -> E
         left, right = (
             _put(lowered.network, side, cause.claim) for side in (lowered.claim.left, lowered.claim.right)
         )
-        search = Search(lowered.network, replace(lowered.claim, left=left, right=right))
-        if search.glance() is None and search.defined:
+        if _agree(lowered.network, replace(lowered.claim, left=left, right=right)):
             return equation
     return None
 
@@ -120,7 +118,13 @@ def turns_on(finding: Finding, name: str) -> bool:
         return True
     other = lowered.network.copy()
     other.put(replace(quantity, body=Apply(name, (), *entries(quantity.body))))
-    return not seems_true(other, replace(lowered.claim, right=finding.repaired))
+    return not _agree(other, replace(lowered.claim, right=finding.repaired))
+
+
+def _agree(network: Network, claim: Claim) -> bool:
+    """A glance is enough, since only the telling of a mistake turns on it."""
+    search = Search(network, claim)
+    return search.glance() is None and search.defined
 
 
 def _difference(equation: Equation) -> tuple[frozenset[Node], ...]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from symbp.notes.definitions import Definition
-from symbp.notes.equations import Equation, Notes
+from symbp.notes.equations import NOTES, Equation, Notes
 from symbp.notes.prose import Fact
 from symbp.notes.syntax import FUNCTIONS, tree
 from symbp.notes.syntax.tree import Node, Sign, Symbol, walk
@@ -48,6 +48,10 @@ def named_function(function: Ref, name: str, origin: str, fact: Fact | None = No
     if name not in FUNCTIONS.values() or name in ("step", "sign"):
         return None
     return _stated(unnamed(function), tree.Call(name, (_ARGUMENT,)), origin, fact, (_ARGUMENT,))
+
+
+def step_function(function: Ref) -> Definition:
+    return _stated(unnamed(function), tree.Call("step", (_ARGUMENT,)), NOTES, None, (_ARGUMENT,))
 
 
 def stated_property(equation: Equation) -> tuple[Ref, str] | None:

@@ -181,13 +181,8 @@ class Footing:
 
         def matters(name: str) -> bool:
             scale = letters.get(name, name) in SCALAR_LETTERS and not self.network.quantities[name].ranges
-            upstream = name[0] == "d" and name[1:] in self.model.words.functions
-            upstream = upstream and name in self.left & self.right
-            return (
-                name not in {*self.model.backward, *said}
-                and not upstream
-                and not (scale and (name not in local or name in self.left & self.right))
-            )
+            shared = name not in local or name in self.left & self.right
+            return name not in {*self.model.backward, *said} and not (scale and shared)
 
         left, right = ({n for n in side if matters(n)} for side in (self.left, self.right))
         if all(map(self.is_free, left | right)) and (left | right) & local:

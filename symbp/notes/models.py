@@ -326,6 +326,7 @@ class Model:
         wanted = self.dependent | {name for d in forward for name in d.reads}
         for fact in (f for f in self.scope.facts if f.kind == "depends" and not f.negated):
             sources = [member for node in fact.objects for ref in refs(node) for member in self._members(ref)]
+            sources = [ref for ref in sources if ref.name not in self.backward]
             for head in filter(None, map(name_of, fact.subjects if sources else ())):
                 if head.name in {*self.bodies, *self.definitions}:
                     continue

@@ -230,20 +230,14 @@ def _name_gradients(notes: Notes) -> None:
     def plain(node: Node) -> list[str]:
         if isinstance(node, Ref | Shorthand):
             return [node.name] if isinstance(node, Ref) else []
-        parts = node.arguments if isinstance(node, Applied) else children(node)
-        return [name for child in parts for name in plain(child)]
+        return [name for child in children(node) for name in plain(child)]
 
     written = {name for side in notes.sides() for name in plain(side)}
     written |= {ref.name for declaration in notes.declarations for ref in refs(declaration.subject)}
     lefts = [e.left.body for e in notes.equations if isinstance(e.left, Shorthand) and e.opens]
     unnamed = {left.name for left in lefts if isinstance(left, Ref) and left.name not in written}
     # Without a forward pass these are results, whose quantities a network or --given may yet define.
-    if len(unnamed) > len({left.name for left in lefts if isinstance(left, Ref)} - unnamed):
-        unnamed = set()
-    # df, for a function f, is the gradient that f hands back.
-    called = {p.function.name for side in notes.sides() for p in walk(side) if isinstance(p, Applied)}
-    unnamed |= called - written - {left.name for e in notes.equations if (left := target(e))}
-    if not any(isinstance(p, Shorthand) for side in notes.sides() for p in walk(side)) or not unnamed:
+    if not unnamed or len(unnamed) > len({left.name for left in lefts if isinstance(left, Ref)} - unnamed):
         return
 
     def change(node: Node) -> Node:

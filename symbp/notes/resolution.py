@@ -256,7 +256,8 @@ class Resolver:
             and (symbol.font == "blackboard" or (getattr(after, "bracket", "") == "[" and head(held[0])))
         ):
             return _unread(rest.pop(0)[1], "an expectation is not read", "write it as a sum")
-        if held is None or not self._is_function(factor, symbol, held):
+        outer = self.usage.is_quantity(factor) and is_transpose(getattr(after, "sup", None) or after)
+        if held is None or outer or not self._is_function(factor, symbol, held):
             return self.term(factor)
         rest.pop(0)
         parts = split(factor) or Scripted(symbol)

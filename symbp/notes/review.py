@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from symbp.notes import partials
 from symbp.notes.arithmetic import Arithmetic
+from symbp.notes.customs import step_function
 from symbp.notes.definitions import (
     Definition,
     closure,
@@ -101,6 +102,8 @@ class Review:
         finding = self.judge.judge(
             equation, before, derived, Cases(self.notes.cases.get(equation.section, ()), self.compared)
         )
+        if finding.verdict == "undecided" and not has_derivative(equation.left) and not refs(equation.left):
+            finding = self._with_step(equation) or finding
         if finding.verdict != "proved":
             finding = self.arithmetic.judge(equation, finding, self.chains[equation.chain][-1].right)
         named = is_value(equation) and not self.model.backward & set(names(equation.left))
@@ -111,6 +114,12 @@ class Review:
         ):
             return Finding("definition")
         return finding
+
+    def _with_step(self, equation: Equation) -> Finding | None:
+        """A perceptron's step function has no useful derivative, but it has values."""
+        steps = [step_function(ref) for ref in self.scope.said("function", "step")]
+        found = self.judge.supposing(("step",), *steps).attempt(sides_of(equation)) if steps else None
+        return found if found is not None and found.verdict == "proved" else None
 
     def _gives_values(self, equation: Equation) -> bool:
         """Whether it is the first step of `w_1 = w_2 = 1`."""
@@ -152,7 +161,9 @@ class Review:
             failing = [
                 e
                 for e in laid_out
-                if self.findings[e].verdict in ("refuted", "undecided") and not self.findings[e].agrees
+                if (f := self.findings[e]).verdict in ("refuted", "undecided")
+                and not f.agrees
+                and (f.lowered is None or f.lowered.arrays)
             ]
             if (
                 layout == self.model.layout

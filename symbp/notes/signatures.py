@@ -310,8 +310,10 @@ class Table:
             return like.rank if like is not None and like.rank == 1 and survey.matrices else 0
         if not marked and letter in ("w", "x", "theta") and ref.style.sub.isdigit() and not ref.style.bold:
             return 0
+        # Among matrices a capital that nothing explains is one too, or its products would commute.
+        matrix = survey.matrices and _is_matrix(ref) and ref.name not in survey.defining
         if not marked and (
-            ref.name not in survey.among_arrays
+            not (ref.name in survey.among_arrays or matrix)
             or letter in SCALAR_LETTERS | COUNT_LETTERS - {"K", "H", "B", "D"}
             or survey.marks_arrays(ref)
         ):

@@ -25,6 +25,7 @@ class Splitter:
         self.assembler = assembler
         self.equations = [e for e in assembler.notes.equations if e.origin == NOTES]
         self.deriving = {e.section for e in self.equations if _is_backward(e, assembler.backward)}
+        self.first_seen = {(e.left, e.right): e.section for e in reversed(self.equations)}
         self.forward = {
             e: d
             for e in self.equations
@@ -127,11 +128,13 @@ class Splitter:
         return heading if follows_heading else run
 
     def _heading(self, n: int) -> int | None:
-        """The first equation of the section, if no derivative stands between its heading and equation `n`."""
+        """The first equation of the section, if no new derivative stands between its heading and `n`."""
         start = n
         while start and self.equations[start - 1].section == self.equations[n].section:
             start -= 1
-            if _is_backward(self.equations[start], self.assembler.backward):
+            equation = self.equations[start]
+            recalled = self.first_seen[equation.left, equation.right] < equation.section
+            if _is_backward(equation, self.assembler.backward) and not recalled:
                 return None
         return start
 

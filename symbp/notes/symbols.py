@@ -130,6 +130,10 @@ class Usage:
             and self.stem(symbol) in self.primed
         )
 
+    def is_quantity(self, node: Node) -> bool:
+        """Whether it is the left side of some equation, just as it is written."""
+        return node in self._lefts
+
     def _find_limits(self, statements: Sequence[Statement]) -> list[Node]:
         limits: list[Node] = []
         for node in self._nodes:
@@ -241,15 +245,8 @@ class Usage:
             and isinstance(left.factors[0], Symbol)
             and left.operators[0] in JUXTAPOSED
         }
-        stated = any(fact.kind == "gradient-prefix" for fact in self.facts) or self._only_prefixes("d")
+        stated = any(fact.kind == "gradient-prefix" for fact in self.facts)
         return (found & ({"d", "delta"} - (self.defined - {"d"}))) | ({"d"} if stated else set())
-
-    def _only_prefixes(self, letter: str) -> bool:
-        """Whether it stands several times, and always tight before one and the same letter."""
-        pairs = [p for node in self._nodes for p in _neighbours(node) if p[0] == Symbol(letter)]
-        after = {head(b) if a.span.end == b.span.start else None for a, b in pairs}
-        uses = sum(node == Symbol(letter) for node in self._nodes)
-        return 2 < uses == len(pairs) and len(after) == 1 and None not in after and letter not in self.sizes
 
     def is_label(self, node: Scripted) -> bool:
         """Whether the superscript of a letter is a label."""

@@ -1,0 +1,143 @@
+"""The habits of well-known courses and of blogs: each is read, and a mistake in it is still caught."""
+
+from notes_kit import judged, table
+
+BATCH = r"""Here $\sigma$ is the sigmoid.
+$$Z^{[1]} = W^{[1]} X + b^{[1]}, \quad A^{[1]} = \tanh(Z^{[1]})$$
+$$Z^{[2]} = W^{[2]} A^{[1]} + b^{[2]}, \quad A^{[2]} = \sigma(Z^{[2]})$$
+$$J = -\frac1m \sum_{i=1}^m (y^{(i)} \log a^{[2](i)} + (1 - y^{(i)}) \log(1 - a^{[2](i)}))$$
+== each sample's own gradient, averaged at the weights
+$$dZ^{[2]} = A^{[2]} - Y$$ %% proved | own loss
+$$dW^{[2]} = \frac1m dZ^{[2]} A^{[1]T}$$ %% proved
+$$dZ^{[1]} = W^{[2]T} dZ^{[2]} * (1 - (A^{[1]})^2)$$ %% proved
+$$db^{[1]} = \frac1m \sum_{i=1}^m dZ^{[1](i)}$$ %% proved
+== a wrong sign among them
+$$dZ^{[2]} = Y - A^{[2]}$$ %% refuted
+$$dW^{[2]} = \frac1m dZ^{[2]} A^{[1]T}$$ %% proved
+$$dW^{[1]} = \frac1m dZ^{[1]} X^T$$ %% proved
+== the mean is taken twice
+$$dZ^{[2]} = \frac1m (A^{[2]} - Y)$$ %% proved
+$$dW^{[2]} = \frac1m dZ^{[2]} A^{[1]T}$$ %% refuted
+== the mean is never taken
+$$dZ^{[2]} = A^{[2]} - Y$$ %% refuted
+$$dW^{[2]} = dZ^{[2]} A^{[1]T}$$ %% proved
+"""
+
+ONE_OUTPUT = r"""$$h = \tanh(U x), \quad p = V h, \quad L = (p - y)^2$$
+== a loss with no sum over its outputs
+$$\pdv{L}{V} = 2 (p - y) h^T$$ %% proved
+$$\pdv{L}{p} = p - y$$ %% refuted
+== a step that needs a single output
+$$\pdv{L}{p} = 2 (p - y) (p - y)^T (p - y) / L$$ %% proved
+$$L = (p - y)^T \mathbf{1} \mathbf{1}^T (p - y)$$ %% undecided
+"""
+
+NAMES = r"""
+== a primed name before a bracket
+$$y'_j = \tanh(s_j), \quad E = \frac12 \sum_j (y'_j - y_j)^2, \quad u_j = y'_j(y'_j - y_j)$$
+$$y'_j \pdv{E}{y'_j} = u_j$$ %% proved
+== e with an index and a sample label
+$$s^k_h = w_h x^k, \quad E = \sum_k \sum_h (s^k_h)^2, \quad e^k_h = 2 s^k_h$$
+$$\pdv{E}{w_h} = \sum_k e^k_h x^k$$ %% proved
+== declared vectors with an index
+Let $g, v_j \in \mathbb{R}^d$. $$o = \sum_{j=1}^n a_j v_j, \quad L = g^T o$$
+$$\pdv{L}{a_j} = g^T v_j$$ %% proved
+== a bias numbered 0
+$$y = \sum_j w_j x_j + w_0, \quad E = y^2$$
+$$\pdv{E}{w_j} = 2 y x_j, \quad \pdv{E}{w_0} = y$$ %% proved refuted
+== the index letter names the layer
+$$s_h = \sum_i v_{ih} x_i, \quad H_h = \tanh(s_h), \quad s_j = \sum_h w_{hj} H_h, \quad E = \sum_j s_j^2$$
+$$\pdv{E}{s_h} = (1 - H_h^2) \sum_j 2 s_j w_{hj}$$ %% proved
+$$\pdv{E}{w_{hj}} = 2 s_j s_h$$ %% refuted
+== delta marks a gradient
+$$u = a \odot b, \quad L = \|u\|^2$$
+$$\delta a = \delta u \odot b, \quad \delta b = \delta u \odot b$$ %% proved refuted
+== the mark is explained
+$$u = a \odot b, \quad L = \|u\|^2$$
+We write $dv = \partial L / \partial v$.
+$$da = du \odot b$$ %% proved
+== rho is a function of two vectors
+$$\rho(\mathbf x, \mathbf c_i) = e^{-\|\mathbf x - \mathbf c_i\|^2}$$
+$$E = \sum_i w_i \rho(\mathbf x, \mathbf c_i)$$
+$$\pdv{E}{w_i} = \rho(\mathbf x, \mathbf c_i)$$ %% proved
+== numbered entries of a general error term
+$$z_{11} = a w_1 + b w_2, \quad z_{12} = b w_1 + c w_2$$
+$J$ is some function of $z$, and $\delta_{ij} = \pdv{J}{z_{ij}}$.
+$$\pdv{J}{b} = \delta_{11} w_2 + \delta_{12} w_1$$ %% proved
+$$\pdv{J}{w_1} = \delta_{11} a + \delta_{12} c$$ %% refuted
+== a lost underscore after a command
+$$\beta_j = w_j x, \quad E = \sum_j \beta_j^2$$
+$$\pdv{E}{\beta j} = 2 \beta_j$$ %% proved slip
+== a width as the last index of a column
+$$z^{[l]}_j = \sum_{k=1}^{n^{[l-1]}} w^{[l]}_{jk} a^{[l-1]}_k, \quad a^{[l]}_j = \tanh(z^{[l]}_j)$$
+$$(a^{[l]}_1, \dots, a^{[l]}_{n^{[l]}}) = (\tanh(z^{[l]}_1), \dots, \tanh(z^{[l]}_{n^{[l]}}))$$ %% proved
+"""
+
+IGNORANCE = r"""
+== algebra needs no definitions
+$$y = \arg\max_k s_k$$
+$$-\eta (p_i - y_i) x_i = \eta (y_i - p_i) x_i$$ %% proved | algebra
+$$-\eta (p_i - y_i) x_i = \eta (p_i - y_i) x_i$$ %% unread
+== matrices do not commute for want of a definition
+$$B = A^{-1} W x, \quad L = \|B\|^2$$
+$$\pdv{L}{A} P Q = \pdv{L}{A} Q P$$ %% undecided
+== an undefined function of a whole vector
+$$\mathbf u = \mathbf x + \mathbf r, \quad \mathbf v = \mathrm{mix}(\mathbf u)$$
+$$2 \mathbf v = \mathrm{mix}(\mathbf r + \mathbf x) + \mathbf v$$ %% proved
+$$2 \mathbf v = \mathrm{mix}(2 \mathbf u)$$ %% undecided
+== a loss that is said to depend on the weights
+$$z = W x$$
+We think of $J$ as a function of $W$.
+$$\pdv{J}{W} = \pdv{J}{z} x^T$$ %% proved
+== another author's sign
+$$E = (w x - t)^2, \quad \delta = 2 (w x - t)$$
+Some books write it as $\pdv{E}{w} = -\delta x$. %% undecided
+"""
+
+CHAINS = r"""
+== a chain through the wrong unit
+$$h = \tanh(u x), \quad o = w h, \quad E = o^2$$
+$$\pdv{E}{w} = \pdv{E}{h} \pdv{h}{w}$$ %% refuted | does not depend
+== a broken link between vectors
+With $W \in \mathbb{R}^{h \times d}$ and $U \in \mathbb{R}^{c \times h}$:
+$$z = W x + b, \quad s = U \tanh(z), \quad J = \|s\|^2$$
+$$\pdv{J}{b} = \pdv{J}{s} \pdv{z}{b}$$ %% refuted | in the next
+== a vague statement before the full one
+$$E = \sum (\text{out} - \text{target})^2$$
+$$E_a = (u - s)^2, \quad E = E_a + E_b$$ %% undecided
+$$E = (u - s)^2 + (v - t)^2$$
+$$\pdv{E}{u} = u - s$$ %% refuted
+== an identity layer, and then another
+$$\mathbf z = \mathbf x$$
+$$\frac{\partial z_i}{\partial x_j} = \delta_{ij}$$ %% proved
+# Scaling
+$$\mathbf z = 2 \mathbf x$$
+$$\frac{\partial z_i}{\partial x_j} = 2 \delta_{ij}$$ %% proved
+"""
+
+BORROWED = r"""
+$$\sigma^2 = \frac1m \sum_{i=1}^m (x_i - \mu)^2$$
+$$\hat x_i = \frac{x_i - \mu}{\sqrt{\sigma^2 + \epsilon}}$$
+== the rest of the layer is in a picture
+$$\pdv{L}{\gamma} = \sum_{i=1}^m \pdv{L}{y_i} \hat x_i$$ %% proved
+$$\pdv{L}{\beta} = \frac1m \sum_{i=1}^m \pdv{L}{y_i}$$ %% refuted
+== another size is another layer
+$$\pdv{L}{\gamma} = \sum_{i=1}^N \pdv{L}{y_i} \hat x_i$$ %% undecided
+$$\pdv{L}{\beta} = \sum_{i=1}^N \pdv{L}{y_i}$$ %% undecided
+"""
+
+RESTATED = r"""
+== a name in the middle of a chain
+For two classes $\xi = -t_c \log y_c - (1 - t_c) \log(1 - y_c)$. In general,
+$$-\log \mathcal{P} = \xi = -\sum_c t_c \log y_c$$ %% undecided definition
+$$\pdv{\xi}{y_k} = -t_k / y_k$$ %% proved
+== the values of a step function
+Let $f$ be the step function.
+$$h = f(0 - 1 - 0.5) = 0$$ %% definition proved
+$$f(1 - 0.5) = 0$$ %% undecided
+"""
+
+
+@table(BORROWED, RESTATED, BATCH, ONE_OUTPUT, NAMES, IGNORANCE, CHAINS)
+def test_styles(notes):
+    judged(notes)
