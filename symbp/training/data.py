@@ -103,9 +103,10 @@ def read(plan: Plan, X: Any, Y: Any, dtype: np.dtype[Any] | None = None, targets
         elif array.ndim == len(shape) + 1 and array.shape[-1] == 1:
             shaped = shaped[..., 0]
         if shaped.ndim != len(shape):
-            raise DataError(
-                f"{what} has the shape {array.shape}, and must have the shape {spell(plan, name)}"
-            )
+            wanted = spell(plan, name, own=whole)
+            if not whole and name in plan.inputs and _has_own_rows(plan, name):
+                wanted = f"{spell(plan, name, own=True)} or {wanted}"
+            raise DataError(f"{what} has the shape {array.shape}, and must have the shape {wanted}")
         arrays[name] = shaped[None] if whole else shaped
     if len({len(array) for array in arrays.values()}) > 1:
         counts = " and ".join(f"{what} has {len(arrays[name])}" for name, (what, _) in given.items())
@@ -129,10 +130,10 @@ def in_fitted_order(frame: Any, fitted: list[str], what: str) -> Any:
     return frame[fitted]
 
 
-def spell(plan: Plan, name: str) -> str:
-    """An array's shape in the network's sizes."""
+def spell(plan: Plan, name: str, own: bool = False) -> str:
+    """An array's shape in the network's sizes; with `own`, that of one sample."""
     sampled = plan.is_sampled(name)
-    lengths = ["samples"] * sampled + [str(length) for length in plan.shapes[name][sampled:]]
+    lengths = ["samples"] * (sampled and not own) + [str(length) for length in plan.shapes[name][sampled:]]
     return f"({', '.join(lengths)}{',' * (len(lengths) == 1)})"
 
 
@@ -165,10 +166,14 @@ def _by_name(plan: Plan, names: Sequence[str], value: Any, what: str) -> dict[st
 
 
 def _is_whole(plan: Plan, name: str, array: Any) -> bool:
-    """Whether this is a matrix input as it stands, one of whose axes no parameter fixes."""
+    return bool(array.ndim == len(plan.shapes[name]) - 1) and _has_own_rows(plan, name)
+
+
+def _has_own_rows(plan: Plan, name: str) -> bool:
+    """Whether this input is a matrix, one of whose axes no parameter fixes."""
     own = plan.shapes[name][1:]
     fixed = {size for p in plan.parameters for length in plan.shapes[p] for size in length.atoms(Size)}
-    return 2 <= array.ndim == len(own) and any(length.atoms(Size) - fixed for length in own)
+    return len(own) >= 2 and any(length.atoms(Size) - fixed for length in own)
 
 
 def check_assumptions(plan: Plan, arrays: Arrays, sizes: Mapping[str, int]) -> None:

@@ -50,10 +50,20 @@ def find_sizes(plan: Plan, data: Arrays, others: Arrays, hidden: Hidden) -> dict
             raise DataError(f"hidden gives {len(widths)} sizes, and the data leave {left}")
         sizes |= zip(free, widths, strict=True)
     arrays = {**data, **others}
+    guessed = []
     for name in _in_order(plan):
         _solve(plan, arrays, sizes)
-        sizes.setdefault(name, DEFAULT_HIDDEN)
-    check_shapes(plan, arrays, sizes)
+        if name not in sizes:
+            sizes[name] = DEFAULT_HIDDEN
+            guessed.append(name)
+    try:
+        check_shapes(plan, arrays, sizes)
+    except DataError as error:
+        # A kernel's length, for one, is open and yet bounded by the data.
+        if bounded := [name for name in guessed if _is_given(plan, name, data)]:
+            hint = f"{bounded[0]} is {DEFAULT_HIDDEN} by default; set it with hidden={{{bounded[0]!r}: ...}}"
+            raise DataError(f"{error}. {hint}") from None
+        raise
     return sizes
 
 

@@ -86,6 +86,8 @@ def save(path: str | os.PathLike[str], network: Network, settings: Settings, fit
 
 
 def load(path: str | os.PathLike[str]) -> tuple[Network, dict[str, Any], Fit | None]:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"a trainer is loaded from a path, not from a {type(path).__name__}")
     try:
         content = Path(path).read_bytes()
     except OSError as error:

@@ -21,7 +21,7 @@ from symbp.training.epochs import Checkpoint, Run, Watch, samples_per_call
 from symbp.training.equations import EPSILON, EPSILON_NAMES
 from symbp.training.initial import default_rate, starting_values
 from symbp.training.numpy_backend import NumpyBackend
-from symbp.training.plan import PRIMITIVES, Map, Plan, operations, reads
+from symbp.training.plan import PRIMITIVES, Map, Plan, Reduce, operations, reads
 from symbp.training.planner import make_plan
 from symbp.training.serialising import from_json, to_json
 from symbp.training.settings import NAMES, Settings
@@ -52,6 +52,27 @@ class _Problem:
     def rough_loss(self) -> float:
         """On a few hundred samples, spread evenly."""
         return self.numpy().loss(self.arrays, np.arange(0, self.data.samples, 1 + self.data.samples // 256))
+
+    def has_one_class(self) -> bool:
+        """Whether a list of labels has sized a softmax, which shows in the plan by its shift."""
+        plan, steps = self.plan, operations(self.plan.prediction_steps)
+        if not (self.data.flat and any(isinstance(step, Reduce) and step.kind == "max" for step in steps)):
+            return False
+        few = {name: x[:8] if plan.is_sampled(name) else x for name, x in self.arrays.items()}
+        return bool((self.numpy().predict(few) == 1).all())
+
+    def fault(self) -> str | None:
+        """What is wrong before any step, which no lower rate would mend."""
+        backend = self.numpy()
+        if not isfinite(loss := backend.loss(self.arrays)):
+            return f"the loss is {loss} before any step: the network is undefined, or overflows,"
+        for name, gradient in backend.gradients(self.arrays).items():
+            if not np.isfinite(gradient).all():
+                return (
+                    f"the gradient of {name} is not finite before any step: its formula overflows, or "
+                    "divides by 0 (as that of a root, a norm or a Product does at 0),"
+                )
+        return None
 
 
 class Trainer(Settings):
@@ -157,7 +178,13 @@ class Trainer(Settings):
         check_assumptions(plan, arrays, sizes)
         columns = {"X": column_names(X), "Y": column_names(Y)}
         start = Fit(parameters, {}, constants, sizes, depth, data.flat, columns, data.dtype.name, rng)
-        return start, _Problem(plan, data, arrays, sizes)
+        problem = _Problem(plan, data, arrays, sizes)
+        if problem.has_one_class():
+            raise DataError(
+                "Y is a plain list, which makes one column, and a softmax over one class is always 1; "
+                "give class labels one-hot, as np.eye(classes)[labels]"
+            )
+        return start, problem
 
     def _constants(self, plan: Plan, dtype: np.dtype[Any]) -> dict[str, Floats]:
         values = {name: EPSILON for name in plan.constants if name in EPSILON_NAMES} | dict(
@@ -188,11 +215,8 @@ class Trainer(Settings):
                     self._keep(state, run, run.last)
                 raise
             except DivergenceError:
-                if not run.last.epochs and not isfinite(loss := problem.numpy().loss(problem.arrays)):
-                    raise DivergenceError(
-                        f"the loss is {loss} before any step: the network is undefined, or overflows, "
-                        "on these data and starting values"
-                    ) from None
+                if not run.last.epochs and (fault := problem.fault()):
+                    raise DivergenceError(f"{fault} on these data and starting values") from None
                 if not tries_left:
                     raise
                 rate /= 10
@@ -246,6 +270,11 @@ class Trainer(Settings):
             )
         if not stop:
             return range(samples), None
+        if problem.data.whole:
+            raise DataError(
+                "the network sums over the rows of X itself, so none can be held out; "
+                "early stopping needs fit(X, Y, validation=(X2, Y2))"
+            )
         if samples < 2:
             raise DataError("early stopping needs 2 samples or more, or a validation set")
         order, judge = state.rng.permutation(samples), problem.numpy()

@@ -99,3 +99,8 @@ def test_a_failed_save_leaves_the_old_file(saved, monkeypatch):
     assert [path.read_bytes() for path in saved.parent.iterdir()] == [before]
     with pytest.raises(InputError, match="cannot read"):
         Trainer.load(saved.with_name("missing.npz"))
+
+
+def test_an_open_file_is_not_a_path(saved):
+    with saved.open("rb") as file, pytest.raises(InputError, match="loaded from a path"):
+        Trainer.load(file)

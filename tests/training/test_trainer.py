@@ -220,6 +220,30 @@ def test_an_undefined_start_is_not_blamed_on_the_rate():
         trainer(own.activated("root", own.sqrt)()).fit(X, Y)
 
 
+def test_a_gradient_that_divides_by_zero_is_not_blamed_on_the_rate():
+    net, z, y, j = own.affine("product")
+    net = own.squared(net, net.output("o", z * net.define("P", own.Product(z[j], j))), y)
+    with pytest.raises(DivergenceError, match="gradient of W is not finite before any step"):
+        trainer(net).fit(X * 0, Y)
+
+
+def test_a_list_of_labels_does_not_make_a_softmax_of_one_class():
+    with pytest.raises(DataError, match="softmax over one class"):
+        trainer(own.softmax_in_steps()).fit(X, np.arange(11) % 3)
+    assert trainer(own.reference_class()).fit(X, np.arange(11) % 2).loss_curve_[0] > 0
+
+
+def test_a_default_size_that_the_data_cannot_hold_is_named():
+    net = Network("pooled convolution")
+    T, K = net.sizes("T K")
+    t, k = Index("t", T), Index("k", 0, K - 1)
+    x, w = net.input("x", Index("i", T + K - 1)), net.parameter("w", k)
+    net.loss("L", (net.output("o", own.Sum(own.Sum(w[k] * x[t + k], k) ** 2, t)) - net.target("y")) ** 2)
+    with pytest.raises(DataError, match=r"K is 8 by default; set it with hidden=\{'K'"):
+        trainer(net).fit(X, Y[:, 0])
+    assert trainer(net, hidden={"K": 2}).fit(X, Y[:, 0]).sizes_ == {"K": 2, "T": 2}
+
+
 def test_the_default_rate_falls_until_training_converges():
     x = X * 100
     t = trainer(own.activated("linear", lambda u: u)(), epochs=30).fit(x, x @ [1, 2, 3])
@@ -323,6 +347,10 @@ def test_several_inputs_and_constants():
 def test_a_network_with_its_own_sample_axis_takes_plain_matrices():
     t = trainer(own.design_matrix(), epochs=400, learning_rate=0.3).fit(X, X @ [1, 2, 3] + 4)
     np.testing.assert_allclose(t.predict(X[:5]), X[:5] @ [1, 2, 3] + 4, atol=1e-6)
+    with pytest.raises(DataError, match=r"must have the shape \(N, d\) or \(samples, N, d\)"):
+        t.predict(X[0])
+    with pytest.raises(DataError, match="sums over the rows of X itself"):
+        trainer(own.design_matrix(), early_stopping=True).fit(X, Y)
 
 
 def test_names_are_never_code():
