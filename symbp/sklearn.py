@@ -83,9 +83,16 @@ class _Estimator(BaseEstimator):
             if name != "self":
                 setattr(self, name, value)
 
-    def _trainer(self) -> Trainer:
-        settings = {name: value for name, value in self.get_params(deep=False).items() if name not in _OWN}
-        hidden = self.hidden
+    def _settings(self) -> dict[str, Any]:
+        return {name: value for name, value in self.get_params(deep=False).items() if name not in _OWN}
+
+    def _trainer(self, first: bool) -> Trainer:
+        if not first:  # `set_params` between calls of `partial_fit` is how a rate is scheduled
+            vars(self.trainer_).update(self._settings())
+            return self.trainer_
+        if not isinstance(self.scale, bool | np.bool_):
+            raise DataError(f"scale is True or False, not {self.scale!r}")
+        settings, hidden = self._settings(), self.hidden
         if self.network == "mlp":
             hidden = hidden if np.ndim(hidden) else [hidden]
             settings |= {"activation": self.activation, "output": self._output}
@@ -100,6 +107,7 @@ class _Estimator(BaseEstimator):
 
     @property
     def loss_curve_(self) -> list[float]:
+        check_is_fitted(self)
         return self.trainer_.loss_curve_
 
     @property
@@ -131,12 +139,12 @@ class BPRegressor(RegressorMixin, _Estimator):
         X, y = validate_data(self, X, y, reset=first, dtype=_FLOATS, multi_output=True, y_numeric=True)
         Y = np.asarray(y, X.dtype).reshape(len(X), -1)
         if first:
-            state = self._trainer(), _Scaling(X, self.scale), _Scaling(Y, self.scale, self.network != "mlp")
+            inputs, targets = _Scaling(X, self.scale), _Scaling(Y, self.scale, self.network != "mlp")
         else:
-            state = self.trainer_, self._x.updated(X), self._y.updated(Y)
-        trainer, inputs, targets = state
+            inputs, targets = self._x.updated(X), self._y.updated(Y)
+        trainer = self._trainer(first)
         (trainer.partial_fit if partial else trainer.fit)(inputs.apply(X), targets.apply(Y))
-        self.trainer_, self._x, self._y, self._flat = *state, y.ndim == 1
+        self.trainer_, self._x, self._y, self._flat = trainer, inputs, targets, y.ndim == 1
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -155,7 +163,8 @@ class BPRegressor(RegressorMixin, _Estimator):
 class BPClassifier(ClassifierMixin, _Estimator):
     """A perceptron with a softmax and the cross-entropy. Its settings are those of `BPRegressor`.
 
-    Another `network` is trained on one-hot targets, and its outputs are scaled to sum to one.
+    Another `network` is trained on one-hot targets, and its outputs are scaled to sum to one. If its target
+    is one number, that is the probability of the second of two classes.
     """
 
     _output = "softmax"
@@ -182,16 +191,19 @@ class BPClassifier(ClassifierMixin, _Estimator):
         Y = y[:, None] == classes
         if not (known := Y.any(1)).all():
             raise DataError(f"y holds {y[~known][0]}, which is not among the classes {classes}")
-        trainer, inputs = (
-            (self._trainer(), _Scaling(X, self.scale)) if first else (self.trainer_, self._x.updated(X))
-        )
+        trainer, inputs = self._trainer(first), _Scaling(X, self.scale) if first else self._x.updated(X)
+        if not any(target.ranges for target in trainer.network.with_role("target")):
+            if len(classes) != 2:
+                raise DataError(f"a network whose target is one number takes 2 classes, not {len(classes)}")
+            Y = Y[:, 1]
         (trainer.partial_fit if partial else trainer.fit)(inputs.apply(X), Y)
         self.trainer_, self._x, self.classes_ = trainer, inputs, classes
         return self
 
     def _scores(self, X: Any) -> NDArray[Any]:
         X = self._inputs(X)
-        return self.trainer_.predict(X)
+        scores = self.trainer_.predict(X)
+        return np.column_stack([1 - scores, scores]) if scores.ndim == 1 else scores
 
     def predict_proba(self, X: Any) -> NDArray[Any]:
         scores = self._scores(X)

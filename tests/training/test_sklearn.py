@@ -5,12 +5,13 @@ pytest.importorskip("sklearn")
 
 from sklearn.datasets import load_diabetes, load_digits, load_iris
 from sklearn.decomposition import PCA
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
-from symbp import DataError
+from symbp import DataError, Index, Network, log, sigmoid
 from symbp.sklearn import BPClassifier, BPRegressor
 
 
@@ -69,3 +70,32 @@ def test_partial_fit_wants_its_classes():
         model.partial_fit([[0], [1]], [0, 1])
     with pytest.raises(DataError, match="y holds 5"):
         model.partial_fit([[0], [1]], [0, 1], classes=[0, 1, 2]).partial_fit([[2]], [5])
+
+
+def test_partial_fit_follows_set_params():
+    X, y = load_iris(return_X_y=True)
+    model = BPRegressor(hidden=4, momentum=0).partial_fit(X, y)
+    before = model.predict(X)
+    model.set_params(learning_rate=1e-12).partial_fit(X, y)
+    np.testing.assert_allclose(model.predict(X), before, atol=1e-8)
+
+
+def test_a_network_with_one_output_tells_two_classes_apart():
+    net = Network("logistic")
+    i = Index("i", net.sizes("n"))
+    p, t = net.output("p", sigmoid(net.parameter("w", i) @ net.input("x", i))), net.target("t")
+    net.loss("L", -t * log(p) - (1 - t) * log(1 - p))
+    X, y = load_iris(return_X_y=True)
+    names = np.where(y == 0, "setosa", "other")
+    model = BPClassifier(network=net, epochs=20, random_state=0).fit(X, names)
+    assert model.score(X, names) > 0.95
+    assert model.predict_proba(X).shape == (150, 2)
+    with pytest.raises(DataError, match="takes 2 classes, not 3"):
+        model.fit(X, y)
+
+
+def test_misuse_is_named():
+    with pytest.raises(NotFittedError):
+        _ = BPClassifier().loss_curve_
+    with pytest.raises(DataError, match="scale is True or False"):
+        BPRegressor(scale="no").fit([[0], [1]], [0, 1])
