@@ -204,6 +204,8 @@ def test_a_stray_byte_spoils_only_itself(tmp_path, stray):
         ("a.md", None, "no such file"),
         ("a.md", b" \n", "empty"),
         ("a.md", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\x01", "binary"),
+        ("a.md", b"Some notes that were pasted from elsewhere.\n" * 9 + b"\x02", "line 10 has the control"),
+        ("a.ipynb", b"<!doctype html>", "does not hold JSON"),
         ("a.pdf", b"%PDF-1.7 text", "PDF"),
         ("a.ipynb", b'{"cells": [', "broken at line 1"),
         ("a.ipynb", b'{"cells": [3]}', "list of cells"),
@@ -282,3 +284,26 @@ def test_notes_between_two_rules_are_no_front_matter():
     assert found(read_text("---\n## Gradient\n$a = b$\n\n---\n")) == ["a = b"]
     cells = [{"cell_type": "markdown", "source": text} for text in ("Title", "---\nNote: $a = b$\n\n---")]
     assert found(read_text(json.dumps({"cells": cells}), "notes.ipynb")) == ["a = b"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "most"),
+    [
+        ("(", ")", limits.NESTING),
+        (r"\frac{1}{1 + ", "}", limits.NESTING),
+        (r"\tanh(", ")", limits.NESTING),
+        ("", "'", limits.SCRIPTS),
+    ],
+)
+def test_a_limit_lies_where_it_is_said_to(before, after, most):
+    within, past = (read_text(f"$y = {before * n}x{after * n}$") for n in (most, most + 1))
+    assert not unread(within) and f"limit of {most}" in unread(past)[0].reason
+
+
+@pytest.mark.parametrize("form", ["${}$", "$`{}`$"])
+def test_a_long_inline_formula_is_not_passed_over(form):
+    assert len(found(read_text(form.format("y = " + "x + " * 6000 + "x") + " and $a = b$"))) == 2
+
+
+def test_rows_left_out_of_a_matrix_keep_their_upright_dots():
+    assert r"\vdots" in found(read_text(r"$x = \begin{bmatrix} a \\ \vdots \\ b \end{bmatrix}$"))[0]

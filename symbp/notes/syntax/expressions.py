@@ -32,7 +32,7 @@ class Parser:
         return self.inside(items, around).whole()
 
     def inside(self, items: list[Item], around: Span) -> Parser:
-        if self.depth > limits.NESTING:
+        if self.depth > 2 * limits.NESTING:  # a level counts here and in `product`
             raise too_deep(around)
         kept = [item for item in items if item.kind not in ("&", "row")]
         return Parser(nest(kept), around, self.slips, self.depth + 1)
@@ -74,7 +74,7 @@ class Parser:
 
     def product(self, extent: Extent) -> Node:
         self.depth += 1
-        if self.depth > 2 * limits.NESTING:
+        if self.depth > 2 * (limits.NESTING + 1):
             raise too_deep(self.around)
         start, factors = self.at, [self._signed_factor()]
         operators: list[Operator] = []
@@ -136,10 +136,9 @@ class Parser:
     def scripts(self, node: Node, start: int) -> Node:
         first = self.at
         while self.sees(*SCRIPTS):
-            if self.at - first > limits.SCRIPTS:
-                raise UnreadableError(
-                    self.since(first), "there are too many scripts in a row", "use brackets"
-                )
+            if self.at - first >= limits.SCRIPTS:
+                reason = f"there are more scripts in a row than the limit of {limits.SCRIPTS}"
+                raise UnreadableError(self.since(first), reason, "use brackets")
             item = self.take()
             span = self.since(start)
             primes = [part for part in item.inner if part.kind == "prime"] if item.kind == "^" else []

@@ -134,8 +134,12 @@ def _decode(data: bytes, name: str) -> str:
     encoding = chardet.detect(
         data, max_bytes=limits.FILE_BYTES, include_encodings=_ENCODINGS, no_match_encoding="utf-8"
     )["encoding"]
-    if encoding is None or re.search("[\x00-\x06]", text := data.decode(encoding, "replace")):
+    if encoding is None:
         raise InputError(f"{name}: this is a binary file, not text")
+    text = data.decode(encoding, "replace")
+    if control := re.search("[\x00-\x06]", text):
+        where = f"line {text.count('\n', 0, control.start()) + 1} has the control character {control[0]!r}"
+        raise InputError(f"{name}: this is a binary file, not text: {where}")
     if not text.strip("\ufeff \t\r\n"):
         raise InputError(f"{name}: the file is empty")
     return text
@@ -177,6 +181,8 @@ def _cells(text: str, path: str) -> list[Source]:
             n: "".join(cell["source"]) for n, cell in enumerate(cells, 1) if cell["cell_type"] == "markdown"
         }
     except json.JSONDecodeError as error:
+        if not error.doc.lstrip().startswith("{"):
+            raise InputError(f"{path}: the notebook is broken: it does not hold JSON") from None
         cause = re.sub("( starting)? at$", "", error.msg[0].lower() + error.msg[1:])
         raise InputError(f"{path}: the notebook is broken at line {error.lineno}: {cause}") from None
     except LookupError, TypeError, ValueError, RecursionError:

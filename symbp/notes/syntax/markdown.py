@@ -69,6 +69,7 @@ class _Scanner:
         self.source, self.builder, self.text = source, builder, source.text[:end]
         self.heading_end: int | None = None
         self.found: dict[str, int] = {}  # where each closer comes next, so that no stretch is searched twice
+        self.searched = 0  # how far the search for a closing dollar has gone
         self.directives: list[str] = []  # the open fences that hold prose
 
     def run(self, at: int) -> None:
@@ -168,7 +169,7 @@ class _Scanner:
         """Inline code is prose, unless it wraps a formula: `$...$` in backticks, or a math role."""
         role, start = match.lastgroup == "role", match.end()
         ticks = "`" if role else match.group()
-        close = self.text.find(ticks, start, start + 5000)
+        close = self._find(ticks, start) if role else self.text.find(ticks, start, start + 5000)
         if close < 0 or _BLANK_LINE.search(self.text, start, close):
             return start
         inner = self.text[start:close]
@@ -222,7 +223,9 @@ class _Scanner:
         return close + len(closer)
 
     def _inline(self, start: int) -> int:
-        inner = _INLINE.match(self.text, start, start + 20_000)
+        # A stretch that was searched in vain is not searched to its end again.
+        inner = _INLINE.match(self.text, start, start + 2000 if start < self.searched else len(self.text))
+        self.searched = max(self.searched, inner.end() if inner else 0)
         if inner and self.text.startswith("$", inner.end()) and not self._is_money(start, inner.end()):
             self._math(start, inner.end(), False)
             return inner.end() + 1

@@ -86,8 +86,13 @@ def _enclosed(node: Node) -> str | None:
         case tree.Cases(branches):
             return _environment("cases", map(unparse, branches))
         case tree.Matrix(rows, bracket):
-            return _environment(_MATRICES[bracket], (_list(row.items, " & ") for row in rows))
+            return _environment(_MATRICES[bracket], (_matrix_row(row.items, len(rows)) for row in rows))
     return None
+
+
+def _matrix_row(items: tuple[Node, ...], rows: int) -> str:
+    left_out = rows > 1 and all(isinstance(item, tree.Dots) and not item.slice for item in items)
+    return " & ".join("\\vdots" if left_out else unparse(item) for item in items)
 
 
 def _related(node: Node) -> str:
