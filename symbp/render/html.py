@@ -34,10 +34,24 @@ def _style() -> str:
 
 
 def _body(reports: Sequence[FileReport], links: bool) -> str:
-    total = [_count(reports)] if len(reports) != 1 else []
+    total = [_count(reports), _contents(reports, links)] if len(reports) != 1 else []
     sections = (_Section(report, f"f{n}" if links else None).html() for n, report in enumerate(reports))
     # The second class keeps a notebook's MathJax away from dollars in the text.
     return _tag("div", "symbp tex2jax_ignore mathjax_ignore", *total, *sections)
+
+
+def _contents(reports: Sequence[FileReport], links: bool) -> str:
+    """A line for each file, so that a mistake in the last one is seen without scrolling."""
+    lines = (
+        _tag(
+            "li",
+            exit_status([report]).name.lower(),
+            _tag("a", "", text(report.path), href=f"#f{n}" if links else ""),
+            text(f": {report.error or story.summary([report])}"),
+        )
+        for n, report in enumerate(reports)
+    )
+    return _tag("ul", "files", *lines)
 
 
 def _tag(name: str, classes: str, *content: str, **attributes: str) -> str:
@@ -72,13 +86,14 @@ class _Section:
 
     def html(self) -> str:
         report = self.report
-        head = _tag("h2", "", text(report.path))
+        head = _tag("h2", "", text(report.path), id=self.anchor or "")
         if report.error is not None:
             return _tag("section", "", head, _tag("p", "count error", text(report.error)))
         notes = [story.assumption_note(group, report) for group in story.by_origin(report.assumptions)]
         notes += [
             f"{story.line_name(r.place)}: {r.message}" if r.place else r.message for r in report.remarks
         ]
+        notes.append(story.why_nothing([report]))
         overview = _tag("ol", "mistakes", *map(self.overview, self.mistakes)) if self.mistakes else ""
         remarks = (_sentence(note, "assumed") for note in notes)
         return _tag("section", "", head, _count([report]), overview, *remarks, *self.blocks())

@@ -43,7 +43,13 @@ def file_text(report: FileReport, terminal: Terminal = PLAIN) -> str:
 
 def count_line(reports: Sequence[FileReport], terminal: Terminal = PLAIN) -> str:
     style = {Status.PROVED: _GREEN, Status.UNSETTLED: _CYAN}.get(exit_status(reports), _RED)
-    return terminal.show(story.summary(reports), style) + "\n"
+    hint = story.why_nothing(reports)
+    lines = [f"{terminal.show('note:', _BLUE)} {terminal.show(hint)}"] if hint else []
+    return "\n".join([*lines, terminal.show(story.summary(reports), style), ""])
+
+
+def _on_another_line(place: Place, other: Place) -> bool:
+    return place.part == other.part and place.line != other.line
 
 
 class _Writer:
@@ -103,13 +109,15 @@ class _Writer:
 
     def counterexample(self, step: Step, witness: Witness) -> Iterator[str]:
         setting = list(map(story.bare, story.setting_of(step, self.report)))
+        if not setting and witness.left in step.reason and witness.right in step.reason:
+            return  # the heading has said it all
         yield self.lead("counterexample") + self.show(story.outcome_of(witness) + (" at" if setting else ""))
         yield from self.filled(setting, " " * (self.margin + 5))
 
     def unsettled(self, steps: list[Step]) -> Iterator[str]:
         step, *others = steps
         yield self.heading(step.place, step.verdict, story.headline(step))
-        if step.verdict == "unread" and step.focus:
+        if step.verdict == "unread" and step.focus and not _on_another_line(step.focus, step.place):
             yield from self.excerpt(step.focus, step.focus, _CYAN)
         else:
             yield from self.excerpt(step.place, step.focus, _CYAN)

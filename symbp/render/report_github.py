@@ -1,5 +1,6 @@
 """A check's report as GitHub Actions commands, which annotate a pull request."""
 
+import os
 from collections.abc import Iterator, Sequence
 
 from symbp.render import report_story as story
@@ -53,7 +54,7 @@ def _details(mistake: Mistake, report: FileReport) -> Iterator[str]:
 
 
 def _command(level: str, path: str, place: Place | None, title: str, lines: list[str]) -> str:
-    properties: dict[str, object] = {"file": (place and place.path) or path}
+    properties: dict[str, object] = {"file": _as_git_names((place and place.path) or path)}
     if place is not None and place.cell is None:
         properties |= {"line": place.line, "col": place.column}
     elif place is not None:  # lines within a cell are not lines of the notebook's file
@@ -64,6 +65,10 @@ def _command(level: str, path: str, place: Place | None, title: str, lines: list
         for key, value in properties.items()
     )
     return f"::{level} {head}::" + "%0A".join(_escaped(story.plain(line)) for line in lines if line)
+
+
+def _as_git_names(path: str) -> str:
+    return os.path.normpath(path).replace(os.sep, "/")
 
 
 def _escaped(text: str) -> str:

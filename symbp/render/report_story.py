@@ -200,6 +200,18 @@ def plain(message: str) -> str:
     return MATH.sub(lambda m: m[1] if re.fullmatch(r"-?\d+", m[1]) else tidy(m[0]), message)
 
 
+def why_nothing(reports: Sequence[FileReport]) -> str:
+    """What to tell an author whose notes gave nothing to check; else nothing."""
+    verdicts = {step.verdict for report in reports for step in report.steps}
+    if not reports or verdicts - {"definition"} or any(r.error is not None or r.skipped for r in reports):
+        return ""
+    if verdicts:
+        return (
+            "every equation was read as a definition; `symbp latex FILE` derives a forward pass's gradients"
+        )
+    return "no equation was found; write LaTeX between dollar signs, as code and pictures are not read"
+
+
 def summary(reports: Sequence[FileReport]) -> str:
     """The count in one line."""
     counts = Counter(step.verdict for report in reports for step in report.steps)

@@ -111,3 +111,10 @@ def test_in_a_browser(story, marked_up, tmp_path, width):
     assert len(set(found["tones"])) == 3
     formula, repair = found["repairs"][0]
     assert repair["left"] >= formula["right"] if width > 1000 else repair["top"] >= formula["bottom"]
+
+
+def test_several_files_are_listed_at_the_top(story):
+    found = elements(html_report([story, FileReport(MARKUP, error=MARKUP)]))
+    links = [attributes["href"] for tag, attributes in found if tag == "a"][:2]
+    assert links == [f"#{attributes['id']}" for tag, attributes in found if tag == "h2"]
+    assert not {"img", "script"} & {tag for tag, _ in found}

@@ -61,7 +61,31 @@ def test_a_consequence_stands_with_its_cause_though_others_come_between(story):
 def test_a_clean_file_gets_one_line(notes):
     page = notes("$a = b$")
     assert str(page.report(page.step("a", "b", "proved"))) == "1 step: 1 proved"
-    assert str(page.report()) == "nothing to check"
+
+
+def test_nothing_to_check_comes_with_its_cause(notes):
+    page = notes("$a = b$")
+    hint, count = str(page.report()).splitlines()
+    assert "no equation was found" in hint and count == "nothing to check"
+    assert "read as a definition" in str(page.report(page.step("a", "b", "definition")))
+    assert str(page.report(skipped=1)) == "nothing to check; 1 skipped formula"
+
+
+def test_an_unread_step_shows_its_own_line_and_that_of_the_cause(notes):
+    page = notes("$a = b$\n\n$p = q$")
+    text = str(page.report(page.step("a", "b", "unread", focus=page.find("q"))))
+    assert re.findall(r"(\d) \| ", text) == ["1", "3"]
+
+
+def test_two_numbers_in_the_heading_are_not_said_again(notes):
+    page = notes("$1.5 = 2.5$")
+    said = {"reason": "the left side is 1.5, not 2.5", "counterexample": Witness("1.5", "2.5", {}, {}, {})}
+    assert "counterexample" not in str(page.report(page.step("1.5", "2.5", "refuted", **said)))
+
+
+def test_an_annotation_names_its_file_as_git_does(notes):
+    page = notes("$a = b$", "./docs//notes.md")
+    assert "file=docs/notes.md," in github_report([page.report(page.step("a", "b", "refuted"))])
 
 
 @pytest.mark.parametrize(
