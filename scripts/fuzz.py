@@ -86,7 +86,9 @@ def main() -> None:
     targets: dict[str, Callable[[bytes], None]] = {"formula": fuzz_formula, "document": fuzz_document}
     if len(sys.argv) < 2 or sys.argv[1] not in targets:
         sys.exit(__doc__)
-    atheris.Setup([sys.argv[0], "-max_len=96", "-timeout=10", *sys.argv[2:]], targets[sys.argv[1]])
+    # Left to itself, libFuzzer tries only a dozen pieces at a time in a run of minutes.
+    options = ["-max_len=96", "-len_control=0", "-timeout=10"]
+    atheris.Setup([sys.argv[0], *options, *sys.argv[2:]], targets[sys.argv[1]])
     atheris.Fuzz()
 
 
