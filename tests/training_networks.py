@@ -261,6 +261,7 @@ SATURATING = {
     "binary cross-entropy of a ratio": binary(
         "ratio", lambda u: exp(u) / (1 + exp(u)), lambda z, p: 1 / (1 + exp(z))
     ),
+    "binary cross-entropy of a tanh": binary("tanh", lambda u: (1 + tanh(u)) / 2),
     "margin": margin,
     "weighted average": weighted_average,
     "softmax in steps": softmax_in_steps,

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import reduce
 from itertools import product
 
-from sympy import Add, Expr, Integer, Mul, Pow, S, exp, factor_terms, log, powsimp
+from sympy import Add, Expr, Integer, Mul, Pow, S, exp, factor_terms, log, powsimp, tanh
 
 from symbp.derivatives import open_call
 from symbp.errors import DefinitionError
@@ -198,11 +198,22 @@ class Stabiliser:
         return Split(fixed + shift, Sum(body.rest * exp(moving - shift), *total.args[1:]))
 
     def _complement(self, expr: Add) -> Expr | None:
-        """c − c·σ(u) as c·σ(−u)."""
+        """c − c·σ(u) as c·σ(−u), c ± c·tanh(u) as 2c·σ(±2u), and c − c·tanh²(u) as the product of those."""
         constant, other = expr.as_coeff_Add()
         weight, call = other.as_coeff_Mul()
-        if constant == -weight and _is_call(call := self._behind(call), "sigmoid"):
+        call, power = self._behind(call).as_base_exp()
+        call = self._behind(call)
+        if power == 1 and isinstance(call, Add):  # as in 1 − p, with p = ½ + ½ tanh(u)
+            merged = _spread(constant + weight * call)
+            return self._complement(merged) if isinstance(merged, Add) and merged != expr else None
+        if constant == -weight and power == 1 and _is_call(call, "sigmoid"):
             return constant * sigmoid(-call.arguments[0])
+        if isinstance(call, tanh) and abs(constant) == abs(weight):
+            u = 2 * call.args[0]
+            if power == 1:
+                return 2 * constant * sigmoid(u * weight / constant)
+            if power == 2 and constant == -weight:
+                return 4 * constant * sigmoid(u) * sigmoid(-u)
         return None
 
     def _split_terms(self, expr: Add) -> Split | None:
