@@ -11,6 +11,9 @@ from symbp.render.report_window import visible
 
 _CONVERTER = LatexToMathML(fancy_error=False, allow_unreliable_rendering=True)
 _CODE = re.compile("`([^`]+)`")
+# In Chromium a math font's prime is a speck, so that f' passes for f. A text font's is the same everywhere.
+_PRIME = re.compile("<mo((?: [lr]space=[^ <>]+)*)>(?=[′″‴]+<)")
+_PRIME_STYLE = "font-family:serif;font-size:120%;position:relative;top:.35em;margin-left:.05em"
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 MATH_FONTS = (
     '"Latin Modern Math", "STIX Two Math", "Cambria Math", "Noto Sans Math", "DejaVu Math TeX Gyre", math'
@@ -29,6 +32,7 @@ def mathml(latex: str, large: bool = False) -> str:
     except LatexError:
         return f"<code>{text(latex)}</code>"
     markup = markup.replace('">\u20d7<', '" mathsize="60%">→<')  # browsers misplace the combining arrow
+    markup = _PRIME.sub(rf'<mo\1 style="{_PRIME_STYLE}">', markup)
     return markup.replace('<math display="block"', '<math displaystyle="true"', 1)
 
 

@@ -118,3 +118,7 @@ def test_several_files_are_listed_at_the_top(story):
     links = [attributes["href"] for tag, attributes in found if tag == "a"][:2]
     assert links == [f"#{attributes['id']}" for tag, attributes in found if tag == "h2"]
     assert not {"img", "script"} & {tag for tag, _ in found}
+
+
+def test_a_prime_is_drawn_in_a_text_font():
+    assert re.search("<mo [^>]*font-family:serif[^>]*>′</mo>", mathml("f'(x)"))
