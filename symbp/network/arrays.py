@@ -72,7 +72,8 @@ class Array:
         if any(isinstance(k, slice) and k != slice(None) for k in keys):
             raise DefinitionError(f"{self} takes only the whole slice ':'; for a part, use an Index over it")
         if (count := sum(k is not None for k in keys)) > len(self.ranges):
-            raise DefinitionError(f"{self.entry} takes {len(self.ranges)} indices, not {count}")
+            wanted = f"{len(self.ranges)} indices" if self.ranges[1:] else "1 index"
+            raise DefinitionError(f"{self.entry} takes {wanted}, not {count}")
         keys += [slice(None)] * (len(self.ranges) - count)
         given = [as_expression(k) for k in keys if k is not None and not isinstance(k, slice)]
         taken, axes = _names(given) | self._outer_names(), iter(self.ranges)

@@ -7,6 +7,7 @@ from typing import Any
 import sympy
 from sympy import Expr, Symbol
 
+from symbp.errors import DefinitionError
 from symbp.network.arrays import elementwise, with_axes
 from symbp.network.expressions import Apply, Indicator, add, multiply
 
@@ -25,6 +26,10 @@ class Function:
 
     def prime(self, argument: Any, order: int = 1) -> Any:
         """f′(argument), or a higher derivative."""
+        if not isinstance(order, int) or order < 0:
+            raise DefinitionError(
+                f"{self.name}.prime takes one argument and a whole order, not {order}; for more, use D"
+            )
         return elementwise(lambda x: Apply(self.name, [(0,)] * order, x), argument)
 
 
@@ -70,7 +75,6 @@ def tanh(x: Any) -> Any:
     return elementwise(sympy.tanh, x)
 
 
-def softmax(x: Any) -> Any:
-    """Along the last axis."""
+def softmax(x: Any, axis: int = -1) -> Any:
     with_axes(x, "softmax takes a whole array, as in softmax(z)[i]")
-    return exp(x) / exp(x).sum(-1, keepdims=True)
+    return exp(x) / exp(x).sum(axis, keepdims=True)

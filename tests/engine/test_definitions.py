@@ -43,7 +43,8 @@ FAULTS = {
     r"wrong axis in x\[j\]": lambda net, i, j, x, W: net.define("z", j, x[j]),
     "name W is used twice": lambda net, i, j, x, W: net.define("W", x @ x),
     "name n is used twice": lambda net, i, j, x, W: net.input("n"),
-    "takes 1 indices, not 2": lambda net, i, j, x, W: x[i, j],
+    "takes 1 index, not 2": lambda net, i, j, x, W: x[i, j],
+    "one argument and a whole order": lambda net, i, j, x, W: net.function("f").prime(x[i], x[i]),
     "inner sizes": lambda net, i, j, x, W: x @ W,
     "do not agree": lambda net, i, j, x, W: W @ x + x,
     "u is not declared": lambda net, i, j, x, W: net.define("z", sympy.Symbol("u") * x),
@@ -180,6 +181,11 @@ def test_a_counterexample_meets_all_assumptions_at_once(layer, facts):
         net.assume(A, *fact)
     assert not any(isinstance(decide(net, net.claim(A.sum(axis), 1)), Counterexample) for axis in (0, 1))
     assert isinstance(decide(net, net.claim(A.sum(), 1 + i.hi)), Counterexample)
+
+
+def test_a_softmax_runs_along_any_axis(layer):
+    net, *_, W = layer
+    assert isinstance(decide(net, net.claim(softmax(W, axis=0), softmax(W.T).T)), Proof)
 
 
 def test_a_network_pickles(layer):
