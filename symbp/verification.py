@@ -134,10 +134,11 @@ def _judge(network: Network, claim: Claim) -> ClaimResult:
 def _derive(network: Network) -> Verification:
     from symbp.explain import backward_pass
     from symbp.explain.staging import with_a_loss
+    from symbp.printing.templates import with_plain_axes
 
     if (network := with_a_loss(network)).loss_name is None:
         return Verification(network, ())
-    backward = backward_pass(network)
+    backward = backward_pass(with_plain_axes(network))
     formulas = [*backward.terms, *backward.gradients.values()]
     results = tuple(ClaimResult(Claim(f.left, f.right, f.ranges), f.proof) for f in formulas)
     return Verification(backward.network, results, derived=True)

@@ -143,6 +143,8 @@ class _Pass:
         quantities = [self.network.quantities[name] for name in self.kept if not self.sweep.own_term(name)]
         stems = {stem_and_scripts(template(quantity))[0] for quantity in quantities}
         delta = len(stems) == 1 and r"\delta" not in symbols_in_use(self.network)
+        # With two indices and no mark of its own, it would look like Kronecker's.
+        delta &= not any(stem_and_scripts(template(q))[1] == "_{#1#2}" for q in quantities)
         for quantity in quantities:
             self.sweep.name_derivative(quantity.entry, self._ranges(quantity.name), delta)
 

@@ -69,11 +69,12 @@ def _negated(term: Expr) -> Expr:
 
 
 def _without_minus(factors: list[Expr]) -> list[Expr]:
-    """−(ŷ − y) is (y − ŷ); but 1 − b stays."""
+    """−(ŷ − y) is (y − ŷ), and −(1 − a − b) is (a + b − 1); but 1 − b stays."""
     if factors[0].is_negative and factors[0].is_Number:
         for n, factor in enumerate(factors):
             signs = sorted(bool(Mul.make_args(term)[0].is_negative) for term in Add.make_args(factor))
-            if signs == [False, True] and not any(term.is_Number for term in factor.args):
+            difference = signs == [False, True] and not any(term.is_Number for term in factor.args)
+            if difference or (isinstance(factor, Add) and 2 * sum(signs) > len(signs)):
                 turned = _sorted(Add, map(_negated, factor.args))
                 scale = [] if factors[0] == -1 else [-factors[0]]
                 return [*scale, *factors[1:n], turned, *factors[n + 1 :]]

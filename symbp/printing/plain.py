@@ -18,7 +18,7 @@ _POWERS = {"2": "²", "3": "³"}
 
 
 def plain(latex: str) -> str:
-    text = _group(deque(_TOKEN.findall(latex)))
+    text = _group(deque(_TOKEN.findall(latex.replace(r"\left| ", "|").replace(r" \right|", "|"))))
     text = re.sub(r"(?<=[(\[∂Δ]) +| +(?=[)\];])", "", re.sub(" +", " ", text)).replace(
         "if otherwise", "otherwise"
     )

@@ -179,6 +179,7 @@ def test_jupyter_shows_math_and_keeps_names_as_text():
 @pytest.mark.parametrize(
     ("latex", "text"),
     [
+        (r"a \left| x - y \right| b", "a |x − y| b"),
         (r"\frac{a + b}{c d}", "(a + b)/(c d)"),
         (r"\frac{1}{n} \sum_{i=1}^{n} x_{i}^{2}", "(1/n) Σ_{i=1..n} x_i²"),
         (r"\frac{\frac{a}{b}}{\sqrt{v + \epsilon}}", "a/b/√(v + ε)"),

@@ -6,12 +6,20 @@ from sympy import Expr
 
 from symbp.network import Derivative, Entry, Index, Network, Range
 from symbp.network.expressions import entries
-from symbp.printing.matrix.names import capitalised, entry_axes, whole_tex
+from symbp.printing.matrix.names import capitalised, entry_axes, whole_tex, with_step_labels
 from symbp.printing.matrix.raising import Raiser
 from symbp.printing.matrix.shapes import NoMatrixForm
 from symbp.printing.templates import plain_indices
 
-__all__ = ["axes_of", "capitalised", "matrix_equation", "matrix_tex", "prefers_rows", "whole_tex"]
+__all__ = [
+    "axes_of",
+    "capitalised",
+    "matrix_equation",
+    "matrix_tex",
+    "prefers_rows",
+    "whole_tex",
+    "with_step_labels",
+]
 
 
 def matrix_tex(
@@ -48,10 +56,11 @@ def matrix_equation(
 
 def prefers_rows(network: Network) -> bool:
     """Whether vectors read best as rows: they do where they are added to each row of a batch."""
-    inputs, parameters = (
-        {len(q.ranges) - q.labels for q in network.with_role(r)} for r in ("input", "parameter")
+    axes = {name: len(q.ranges) - q.labels for name, q in network.quantities.items()}
+    vectors = [q.name for q in network.with_role("parameter") if axes[q.name] == 1]
+    return any(axes[q.name] == 2 for q in network.with_role("input")) and any(
+        axes[reader] == 2 for name in vectors for reader in network.graph.readers[name]
     )
-    return 2 in inputs and 1 in parameters
 
 
 def axes_of(network: Network, expr: Expr) -> list[Range]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from sympy import Expr
 
 from symbp.network import Each, Entry, Index, Network, Range
-from symbp.network.expressions import over
+from symbp.network.expressions import entries, free_indices, over
 from symbp.printing.templates import symbols_in_use, template
 from symbp.printing.tex import TexPrinter
 
@@ -34,6 +34,25 @@ def whole_tex(network: Network, entry: Entry) -> str:
     # Brackets that only held the indices off, as in (W_f)_{ij}.
     held = re.fullmatch(r"\(([^()]*)\)|\[([^\[\]]*)\]", written)
     return held[1] or held[2] if held else written
+
+
+def with_step_labels(network: Network) -> Network:
+    """A copy in which all that steps along with a recurrence has the step as a label, and not as an axis."""
+    result = network.copy()
+    while network.graph.recurrent and (found := _unlabelled_steps(result)):
+        for name in found:
+            result.put(replace(result.quantities[name], labels=1))
+    return result
+
+
+def _unlabelled_steps(network: Network) -> set[str]:
+    """The quantities whose first index is a label of another in the same definition."""
+    found, quantities = set(), network.quantities
+    for quantity in network.with_role("defined"):
+        used = [e for e in (quantity.entry, *entries(quantity.body)) if e.indices]
+        steps = {i.name for e in used if quantities[e.name].labels for i in free_indices(e.indices[0])}
+        found |= {e.name for e in used if any(i.name in steps for i in free_indices(e.indices[0]))}
+    return {name for name in found if not quantities[name].labels}
 
 
 def capitalised(network: Network) -> Network:

@@ -10,6 +10,7 @@ from symbp.explain.staging import with_a_loss
 from symbp.explain.steps import Teacher
 from symbp.network import Network
 from symbp.networks import load
+from symbp.printing.matrix import with_step_labels
 from symbp.printing.templates import told_apart, with_plain_axes
 from symbp.render.derivation.composer import Composer
 from symbp.render.derivation.notation import has_matrix_form
@@ -36,7 +37,9 @@ def latex(
     for option, value, allowed in (("format", format, FORMATS), ("lang", lang, LANGUAGES)):
         if value not in allowed:
             raise InputError(f"{option} is one of {', '.join(allowed)}, not {value!r}")
-    backward = backward_pass(with_a_loss(with_plain_axes(told_apart(load(network, **options)))))
+    net = load(network, **options)
+    net = told_apart(with_step_labels(net) if matrix else net)
+    backward = backward_pass(with_a_loss(with_plain_axes(net)))
     raised = matrix and has_matrix_form(backward.network)
     derivation = derive(backward, brief, raised)
     composer = Composer(derivation.network, lang, raised)

@@ -314,19 +314,21 @@ class Composer:
                 yield Paragraph(self.say("for", conditions=Math(self.notation.conditions(chain.conditions))))
             elif step.chains[1:]:
                 yield Paragraph(self.say("first step" if n else "last step"))
-            yield from self._chain(chain, announce=bool(factors or step.helpers) and not step.chains[1:])
+            headed = bool(chain.conditions or step.chains[1:])
+            yield from self._chain(chain, bool(factors or step.helpers) and not step.chains[1:], headed)
         used = {
             a: None for c in step.chains for p in c.proofs for a in p.assumptions if a.property != "positive"
         }
         if used and self.network.quantities[step.variable.name].body is not None:
             yield Paragraph(self.say("uses", fact=self.listed(map(self.notation.fact, used))))
 
-    def _chain(self, chain: Chain, announce: bool) -> Iterator[Block]:
+    def _chain(self, chain: Chain, announce: bool, headed: bool) -> Iterator[Block]:
         """Where a local derivative has three axes or four, the chain rule is told for one entry."""
         raised = self.notation.raised(chain) if self.matrix else None
         rule = [side for side in chain.sides if side.has(Direct)]
         if raised and rule and not self._is_jacobian(replace(chain, sides=(chain.sides[0], rule[-1]))):
-            yield from (Paragraph(self.say("one entry")), Display((self.notation.by_entries(chain),)))
+            yield from [Paragraph(self.say("one entry"))] * (not headed)  # a case's own line leads in
+            yield Display((self.notation.by_entries(chain),))
             yield from (Paragraph(self.say("all entries")), Display((Equation((raised[0], raised[-1])),)))
         else:
             yield from [Paragraph(self.say("chain rule"))] * announce
