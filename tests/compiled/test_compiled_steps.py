@@ -76,6 +76,8 @@ def test_functions_are_right_to_rounding_over_the_whole_range(name, dtype):
     floor = 4 * info.smallest_normal if name == "sigmoid" else 2 * info.smallest_subnormal
     wrong = ~np.isclose(got, expected, rtol=5 * info.eps * allowance, atol=floor, equal_nan=True)
     assert not wrong.any(), (x[wrong], got[wrong], expected[wrong])
+    if name in ("exp", "sigmoid", "tanh"):
+        np.testing.assert_array_equal(got[x == 0], expected[x == 0])
 
 
 @pytest.mark.parametrize(

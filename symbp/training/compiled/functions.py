@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 from symbp.training.compiled.assembly import Assembler, Operand, Value
 
@@ -23,7 +23,7 @@ class Format:
     log1p_terms: int
 
 
-FORMATS = {"double": Format(52, 1023, 13, 10, 16), "float": Format(23, 127, 7, 5, 7)}
+FORMATS = {"double": Format(52, 1023, 11, 10, 16), "float": Format(23, 127, 7, 5, 7)}
 
 
 def _polynomial(a: Assembler, x: Value, coefficients: Sequence[float]) -> Value:
@@ -71,8 +71,22 @@ def _reduced(a: Assembler, x: Value, sign: float = 1, exact: bool = True) -> tup
     return rounded, x
 
 
+@cache
+def _economised(first: int, terms: int) -> tuple[float, ...]:
+    """Σ rⁿ / (first + n)! for |r| ≤ ½ ln 2, to a precision that would take Taylor's series two more terms.
+
+    Each further term is cancelled by a multiple of a Chebyshev polynomial, which is small on all the range.
+    """
+    reach, series = math.log(2) / 2, [1 / math.factorial(first + n) for n in range(terms + 3)]
+    while (n := len(series) - 1) >= terms:
+        top = series.pop()
+        for k in range(1, n // 2 + 1):
+            series[n - 2 * k] -= top * n / (n - k) * math.comb(n - k, k) * (-(reach**2) / 4) ** k
+    return tuple(series)
+
+
 def _exp_series(a: Assembler, r: Value, sign: float = 1) -> Value:
-    return _polynomial(a, r, [sign**n / math.factorial(n) for n in range(FORMATS[a.real].exp_terms)])
+    return _polynomial(a, r, [sign**n * c for n, c in enumerate(_economised(0, FORMATS[a.real].exp_terms))])
 
 
 def exp(a: Assembler, x: Value) -> Value:
@@ -96,7 +110,7 @@ def tanh(a: Assembler, x: Value) -> Value:
     """m / (m + 2) with m = e^2x − 1, computed so that it keeps its precision near 0."""
     rounded, r = _reduced(a, _clamped(a, a.add(x, x), -40, 40), exact=False)
     scale = _power_of_two(a, rounded)
-    series = _polynomial(a, r, [1 / math.factorial(n + 1) for n in range(FORMATS[a.real].exp_terms)])
+    series = _polynomial(a, r, _economised(1, FORMATS[a.real].exp_terms))
     m = _multiply_add(a, series, a.multiply(scale, r), a.subtract(scale, 1))
     return a.divide(m, a.add(m, 2))
 
