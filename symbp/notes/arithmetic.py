@@ -50,6 +50,12 @@ class Arithmetic:
                 self._compare(valued, equation, sides[0], sides[1]) if self.worked or refs(left) else general
             )
             return general if found.verdict == "refuted" and self.several and refs(left) else found
+        if (
+            isinstance(right, tree.Matrix)
+            and is_numeric(right)
+            and (matrix := self._entries(valued, equation))
+        ):
+            return matrix
         if isinstance(left, Ref) and is_numeric(right) and left.name not in self.base.model.backward:
             self.values[left.name] = Definition(left, end if is_numeric(end) else right, equation)
             return Finding("definition")
@@ -61,6 +67,20 @@ class Arithmetic:
                 "state the value of each input, as in $x_1 = 0.5$",
             )
         )
+
+    def _entries(self, valued: Judge, equation: Equation) -> Finding | None:
+        """A matrix of results. Rounded ones can be confirmed only where they happen to be exact."""
+        found = valued.attempt(Sides(equation.left, equation.right))
+        footing = Footing(valued.model, found.lowered) if found.lowered else None
+        if footing is None or any(map(footing.is_free, footing.names)):
+            return None
+        if found.verdict == "proved":
+            return Finding("proved", "for the numbers given")
+        witness = found.counterexample
+        if witness is None or self.several or _decimals(equation.right) or footing.abstract:
+            return None
+        reason = f"with the numbers given, an entry is {witness.left}, not {witness.right}"
+        return Finding("refuted", reason, counterexample=witness, kind="other")
 
     def _in_this_example(self, equation: Equation, general: Finding) -> Finding:
         if general.verdict == "refuted" and self.worked and self.values:

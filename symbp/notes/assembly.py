@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from symbp.notes.customs import named_function, stated_property, updates
 from symbp.notes.definitions import Definition, candidate, choose, closure, is_value, reversed_candidate
-from symbp.notes.equations import BRACE, GIVEN, NOTES, Equation, Notes
+from symbp.notes.equations import BRACE, GIVEN, NOTES, Declaration, Equation, Notes
 from symbp.notes.prose import Fact
 from symbp.notes.scopes import Scope, find_loss, name_of
 from symbp.notes.signatures import WEIGHTS
@@ -90,6 +91,7 @@ class Assembler:
         self._add_reversed(scope)
         self._add_properties(scope)
         scope.loss = find_loss(scope)
+        scope.declarations += _of_variables(scope)
         updates(scope, borrows, self.notes)
         self._inherit(scope, span, borrows)
         theirs = [
@@ -299,7 +301,7 @@ class Assembler:
                 continue
             forward = [d for d in scope.definitions.values() if d.name not in self.backward]
             readers = [d for d in forward if found.name in d.reads]
-            if found.name in closure(found.reads, scope.definitions):
+            if found.name in closure(found.reads, scope.definitions) and found.head == equation.right:
                 continue
             if found.backward or self.backward & set(found.reads):
                 fine = not readers and found.name not in variables and counts[found.name] > 1
@@ -312,10 +314,27 @@ class Assembler:
                     and (named or counts[found.name] > 1)
                     and found.head.style.letter not in _DATA - {"y"}
                 )
-            if fine or equation.sign.kind == "=:":
+            inside = found.head != equation.right and equation.chain in {d.equation.chain for d in readers}
+            if fine or inside or equation.sign.kind == "=:":
                 scope.definitions[found.name] = found
                 scope.settled.add(equation)
                 scope.rivals = [r for r in scope.rivals if r.equation is not equation]
+
+
+def _of_variables(scope: Scope) -> list[Declaration]:
+    """The length that is declared for an error term `∂L/∂z` is that of z."""
+    found = []
+    for declaration in scope.declarations:
+        term = declaration.subject
+        definition = scope.definitions.get(term.name) if isinstance(term, Ref) else None
+        slope = definition.body if definition and definition.head == term else None
+        if (
+            isinstance(slope, tree.Derivative)
+            and len(declaration.sizes) == 1
+            and name_of(slope.of) == scope.loss
+        ):
+            found.append(replace(declaration, subject=slope.by[0]))
+    return found
 
 
 def _within(definition: Definition, span: tuple[float, float]) -> bool:

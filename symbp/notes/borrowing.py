@@ -76,12 +76,13 @@ class Notation:
         ]
         common = [n for n in forward if n in own and not own[n].backward]
         differing = [n for n in common if not self._reads_alike(own[n])]
+        excerpt = not common and len({name for name, indices in written if indices} - indexed) < 2
         # A layer has few indexed names, so it must match in nearly all, and in its sizes.
         sizes = {x for e in equations for side in (e.left, e.right) for x in limit_letters(side)}
         alike = len(shared) >= LEAST_IN_ALL and not differing and sizes == set(self.network.size_names)
         if (
             (len(indexed) < LEAST_SHARED and not alike)
-            or 2 * len(shared) < len(self.spellings)
+            or (2 * len(shared) < len(self.spellings) and not excerpt)
             or (2 < len(differing) == len(common) and len(shared) < 0.8 * len(self.spellings))
         ):
             return 0

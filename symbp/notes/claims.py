@@ -177,7 +177,7 @@ def _extended(model: Model, low: Lowering, local: list[str], claim: Claim) -> Ne
     if (
         not local
         and low.words.functions.keys() == model.words.functions.keys()
-        and low.words.widths.keys() == model.words.widths.keys()
+        and low.words.widths.keys() <= model.network.quantities.keys()
     ):
         return model.network
     network = model.network.copy()

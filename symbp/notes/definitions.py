@@ -1,7 +1,7 @@
 """Which equations define a name, and which only list, assign or claim."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from symbp.notes.equations import GIVEN, NOTES, Equation, is_name, target
@@ -154,14 +154,31 @@ def candidate(equation: Equation) -> Definition | None:
 
 
 def reversed_candidate(equation: Equation) -> Definition | None:
-    """The definition in `∂L/∂z = δ`, should δ have no other."""
+    """The definition in `∂L/∂z = δ` or `σ(z) = σ(Wx + b)`, should δ or z have no other."""
     right = equation.right
+    if (argument := _argument(equation)) is not None:
+        return argument
     if not isinstance(right, Ref) or equation.skipped or equation.sign.kind == "<-" or _lists(equation.left):
         return None
     if right.name in names(equation.left) or not refs(equation.left):
         return None
     definition = Definition(right, equation.left, equation)
     return definition if definition.general else None
+
+
+def _argument(equation: Equation) -> Definition | None:
+    left, right = equation.left, equation.right
+    if equation.skipped or not isinstance(left, Applied | tree.Call) or not isinstance(right, type(left)):
+        return None
+    if (
+        replace(left, arguments=right.arguments) != right
+        or not len(left.arguments) == len(right.arguments) == 1
+    ):
+        return None
+    head, body = bare(left.arguments[0]), bare(right.arguments[0])
+    if not isinstance(head, Ref) or len(refs(body)) < 2 or head.name in names(body):
+        return None
+    return Definition(head, body, equation)
 
 
 def _is_one_derivative(node: Node) -> bool:

@@ -162,7 +162,7 @@ class Emitter:
         )
 
     def _indices(self, signature: Signature, body: Body | None) -> list[Index]:
-        algebra = body.low.algebra if body else Algebra(self.axes, Reading(), self.words.sizes, False)
+        algebra = body.low.algebra if body else Algebra(self.axes, Reading(), {*self.words.sizes}, False)
         chosen: list[Index] = []
         around = [slot.index for slot in body.low.free.values()] if body else []
         for axis in body.entry.axes if body else signature.axes:

@@ -231,6 +231,8 @@ class Footing:
         if not all(loss in side for side in (self.left, self.right)):
             return Doubt(f"the loss {name} is not defined", f"define {name}, in the notes or with --given")
         assumed = self.model.assumed
+        if self._is_one_link():
+            return None
         if len(assumed) > 1 or any(
             (r.name in self.graph.recurrent and r.label is None) or self.is_free(r.name) for r in assumed
         ):
@@ -239,6 +241,22 @@ class Footing:
                 f'say it in words, as in "{name} is some function of $y$"',
             )
         return None
+
+    def _is_one_link(self) -> bool:
+        """Whether the step takes a gate's gradient from those of all its readers, whatever the loss is."""
+        ours, theirs = (
+            {d.variable.name for d in self.derivatives_of(side)}
+            for side in (self.claim.left, self.claim.right)
+        )
+        if len(ours) != 1 or self.is_free(gate := min(ours)):
+            return False
+        lagged = min(self.model.table.signatures[gate].offsets, default=0) < 0
+        outputs = {ref.name for ref in self.model.assumed}
+        return (
+            not lagged
+            and gate not in outputs
+            and theirs == set(self.graph.readers[gate]) - self.model.backward
+        )
 
     def _open_function(self) -> Doubt | None:
         general = [

@@ -80,7 +80,7 @@ class Judge:
 
     def supposing(self, key: tuple[object, ...], *definitions: Definition) -> Judge:
         if key not in self._variants:
-            self._variants[key] = Judge(Model(self.model.scope.supposing(*definitions)))
+            self._variants[key] = Judge(Model(self.model.scope.supposing(*definitions), self.model.layout))
         return self._variants[key]
 
     def in_layout(self, layout: Layout) -> Judge:

@@ -104,6 +104,7 @@ class Lowering:
         if letter in self.bound:
             return self.bound[letter]
         if letter not in self.free:
+            self.algebra.taken.add(letter)  # a dropped label is written nowhere, and no product may bind it
             self.free[letter] = Slot(placeholder(letter), self.table.axes.local(), placeholder(letter))
         return self.free[letter]
 
@@ -318,7 +319,9 @@ class Lowering:
                 self.labels if letter in omitted and letter not in self.bound and not self.defining else []
             )
             scripts.append(self.index(self.reading.choose(beside)) if beside else self.slot(letter).value)
-            if letter not in self.bound:
+            # A letter that no sum runs over, such as a word o, picks one entry throughout the notes.
+            fixed = letter not in omitted and letter not in {*"ijk", *self.table.survey.summed}
+            if letter not in self.bound and not (fixed and letter in self.written):
                 reason = (
                     f"there is one {ref.tex} for each ${letter}$, and the step does not say which it means"
                 )

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import combinations
 
-from symbp.notes.equations import Notes, all_refs, forward_equations, target
+from symbp.notes.equations import Notes, all_refs, forward_equations, is_name, target
 from symbp.notes.symbols import FUNCTION_LETTERS, LOSS_LETTERS
 from symbp.notes.syntax.tree import Derivative, Node, Symbol, children, walk
 from symbp.notes.terms import (
@@ -27,6 +27,7 @@ _LOOKALIKES = {"omega": "w", "nu": "v", "upsilon": "v", "varepsilon": "epsilon",
 
 def tell_apart(notes: Notes) -> None:
     """Give each quantity that shares its spelling with another a name of its own."""
+    _bare_losses(notes)
     for rule in (_part_samples, _part_totals, _part_layers, _part_functions, _read_bars, _name_gradients):
         rule(notes)
 
@@ -81,6 +82,22 @@ def join_aliases(notes: Notes) -> None:
             if twin.style.frozen and ref.style.sub.lower() in ("", twin.style.sub) and not twin.indices:
                 renamed[name] = twin
     _rename(notes, renamed)
+
+
+def _bare_losses(notes: Notes) -> None:
+    """`L(y, ŷ)` is just the loss, if the notes define neither it nor its arguments, but derive through it."""
+    defined = {left.name for left, _ in forward_equations(notes)}
+    slopes = [p for side in notes.sides() for p in walk(side) if isinstance(p, Derivative)]
+    calls = {
+        p.of
+        for p in slopes
+        if isinstance(p.of, Applied) and p.of.function.style.letter in LOSS_LETTERS and is_name(p.of)
+        if not set(names(p.of)) & defined and set(names(p.by[0])) & defined
+    }
+    if calls:
+        notes.change(
+            lambda side: rewrite(side, lambda p: p.function if isinstance(p, Applied) and p in calls else p)
+        )
 
 
 def _part_functions(notes: Notes) -> None:

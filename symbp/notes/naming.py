@@ -6,8 +6,9 @@ from collections import defaultdict
 from dataclasses import replace
 
 from symbp.notes.equations import NOTES, Equation, Notes, all_refs, forward_equations, target
+from symbp.notes.instances import spell_out
 from symbp.notes.namesakes import join_aliases, join_lookalikes, tell_apart
-from symbp.notes.samples import join_columns, spell_out
+from symbp.notes.samples import encode_labels, join_columns
 from symbp.notes.symbols import COUNT_LETTERS, LOSS_LETTERS, is_word
 from symbp.notes.syntax import tree, unparse
 from symbp.notes.syntax.tree import Node, Number, Slip, Symbol, walk
@@ -34,6 +35,7 @@ def settle_names(notes: Notes) -> None:
     """Rewrite the notes so that every script left on a `Ref` is an index."""
     join_lookalikes(notes)
     spell_out(notes)
+    encode_labels(notes)
     _drop_sample_labels(notes)
     _mend_left_sides(notes)
     namer = _Namer(notes)

@@ -8,6 +8,7 @@ from symbp.notes.symbols import (
     arguments,
     dimensions,
     head,
+    is_depth,
     is_transpose,
     is_word,
     split,
@@ -141,16 +142,11 @@ class Resolver:
             ref = _marked(ref, "'" * node.primes, r"\prime " * node.primes)
         if isinstance(sup, tree.Product) and is_transpose(sup.factors[-1]) and len(sup.factors) == 2:
             return Transposed(self._scripted(replace(node, sup=sup.factors[0])), span=node.span)
-        if isinstance(sup, tree.Product) and [getattr(f, "bracket", "") for f in sup.factors] == ["[", "("]:
-            layer, sample = sup.factors  # a^{[2](i)}
-            if is_number(bare(layer)):
-                style = replace(ref.style, sup=unparse(layer), bracket="(")
-                return replace(
-                    ref, name=ref.name + unparse(bare(layer)), label=self.index(sample), style=style
-                )
+        if isinstance(sup, tree.Product) and (found := self._after_layer(ref, node, sup)):
+            return found
         if sup is not None and self.usage.is_label(node):
             style = replace(ref.style, bracket=sup.bracket if isinstance(sup, tree.Bracket) else "")
-            return replace(ref, label=self.index(sup), style=style)
+            return replace(ref, label=Symbol("L") if is_depth(sup) else self.index(sup), style=style)
         if ref.name in self.usage.squares:
             square = _marked(ref, "2", "2")
             if sup is not None and is_number(sup, "2"):
@@ -164,6 +160,22 @@ class Resolver:
         ):
             return _marked(ref, f"^{mark.name}", unparse(mark))
         return self._raised(ref, sup, node)
+
+    def _after_layer(self, ref: Ref, node: Scripted, sup: tree.Product) -> Node | None:
+        """A layer and then a power, as in `A^{[1]2}`, or a sample, as in `a^{[2](i)}`."""
+        layer, after = sup.factors[0], sup.factors[-1]
+        if len(sup.factors) > 2 or getattr(layer, "bracket", "") != "[":
+            return None
+        whole = self._scripted(replace(node, sup=layer))
+        if is_number(after):
+            return Power(whole, after, span=node.span)
+        if getattr(after, "bracket", "") != "(" or not isinstance(whole, Ref):
+            return None
+        if is_number(bare(layer)):
+            style = replace(ref.style, sup=unparse(layer), bracket="(")
+            return replace(ref, name=ref.name + unparse(bare(layer)), label=self.index(after), style=style)
+        column = (*(ref.indices or [tree.Dots(slice=True)]), self.index(after))
+        return replace(whole, indices=column) if whole.capital else None
 
     def _is_exponent(self, node: Scripted) -> bool:
         """Whether `e^x` is the exponential, rather than a power, a label or the transpose of a quantity e."""

@@ -23,10 +23,11 @@ from symbp.notes.fallbacks import readable_model
 from symbp.notes.ignorance import Footing
 from symbp.notes.isolation import by_algebra
 from symbp.notes.judging import Finding, Judge, sides_of, undecided
+from symbp.notes.layouts import try_layouts
 from symbp.notes.mending import explain, mend_shapes
 from symbp.notes.models import Model
 from symbp.notes.premises import in_words
-from symbp.notes.readings import LAYOUTS, NUMERATOR, ROWS, Doubt, Layout
+from symbp.notes.readings import Doubt
 from symbp.notes.retyping import retype
 from symbp.notes.scopes import Scope
 from symbp.notes.suppositions import Cases
@@ -53,7 +54,7 @@ class Review:
         self.findings: dict[Equation, Finding] = {}
         for chain in self.chains.values():
             self._judge_chain(chain)
-        self._other_layouts()
+        try_layouts(self.judge, self.findings, self._in_full)
         self._one_output()
         self._rivals()
         self._direct_derivatives()
@@ -99,9 +100,7 @@ class Review:
             or (is_convention(equation) and not self.model.table.known(names(equation.left)[0]))
         ):
             return Finding("definition")
-        finding = self.judge.judge(
-            equation, before, derived, Cases(self.notes.cases.get(equation.section, ()), self.compared)
-        )
+        finding = self.judge.judge(equation, before, derived, self._cases(equation))
         if finding.verdict == "undecided" and not has_derivative(equation.left) and not refs(equation.left):
             finding = self._with_step(equation) or finding
         if finding.verdict != "proved":
@@ -143,57 +142,11 @@ class Review:
                 return Finding("unread" if faulty else "definition", reason, error.advice, focus=error.at)
         return Finding("definition")
 
-    def _other_layouts(self) -> None:
-        """A step that holds only in another layout is right if its section, or the notes, keep to that
-        layout.
-        """
-        laid_out = [
-            e
-            for e in self.findings
-            if has_derivative(e.left)
-            or has_derivative(e.right)
-            or self.model.backward & {*names(e.left), *names(e.right)}
-        ]
-        stated = self.scope.stated("layout")
-        if not self.model.table.survey.any_matrices:
-            return
-        for layout in LAYOUTS if stated is None else [ROWS] * (self.model.layout == NUMERATOR):
-            failing = [
-                e
-                for e in laid_out
-                if (f := self.findings[e]).verdict in ("refuted", "undecided")
-                and not f.agrees
-                and (f.lowered is None or f.lowered.arrays)
-            ]
-            if (
-                layout == self.model.layout
-                or not failing
-                or (layout.per_sample and not self.model.words.batch)
-            ):
-                continue
-            judge = self.judge.in_layout(layout)
-            gains = {e: f for e in failing if (f := judge.attempt(sides_of(e))).verdict == "proved"}
-            if gains:
-                kept = [
-                    e
-                    for e in laid_out
-                    if self.findings[e].verdict == "proved" and not self.findings[e].reason
-                ]
-                losses = [] if stated else [e for e in kept if judge.attempt(sides_of(e)).verdict != "proved"]
-                self._adopt_layout(layout, gains, losses, stated is not None)
+    def _in_full(self, judge: Judge, equation: Equation) -> Finding:
+        return judge.judge(equation, None, True, self._cases(equation))
 
-    def _adopt_layout(
-        self, layout: Layout, gains: dict[Equation, Finding], losses: Sequence[Equation], stated: bool
-    ) -> None:
-        for equation, finding in gains.items():
-            if any(loss.section == equation.section for loss in losses):
-                continue
-            near = sum(other.section == equation.section for other in gains)
-            if stated or near > 1 or (len(gains) > 1 and not losses):
-                self.findings[equation] = replace(finding, reason=layout.words)
-            elif not losses:
-                reason = f"it holds only {layout.words}, which the notes do not state"
-                self.findings[equation] = undecided(Doubt(reason, layout.advice))
+    def _cases(self, equation: Equation) -> Cases:
+        return Cases(self.notes.cases.get(equation.section, ()), self.compared)
 
     def _one_output(self) -> None:
         """A loss with no sum over the outputs may mean that there is only one."""

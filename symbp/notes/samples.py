@@ -1,11 +1,15 @@
-"""Small letters for one sample of a batch, and numbered entries of a quantity that has a general formula."""
+"""How notes speak of a batch: a small letter for one sample's column, and a label as an index."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from symbp.notes.equations import Notes, all_refs, forward_equations, target
+from symbp.notes.equations import Notes, all_refs, forward_equations
+from symbp.notes.prose import Fact
 from symbp.notes.syntax import tree
-from symbp.notes.syntax.tree import Node, Number, Symbol
-from symbp.notes.terms import Ref, has_derivative, letters, put_indices, refs, rewrite_refs
+from symbp.notes.syntax.source import NOWHERE
+from symbp.notes.syntax.tree import Node, Symbol
+from symbp.notes.terms import Ref, Style, index_uses, letters, put_indices, refs, rewrite_refs
+
+_HOT = Ref("Y_hot", style=Style("Y", "Y"))
 
 
 def join_columns(notes: Notes) -> None:
@@ -33,28 +37,48 @@ def _weights_first(body: Node) -> bool:
     return any(isinstance(a, Ref) and a.style.letter in "Ww" and refs(b) for a, b, *_ in factors)
 
 
-def spell_out(notes: Notes) -> None:
-    """With `δ_{ij} = ∂J/∂z_{ij}`, and z defined entry by numbered entry, `δ_{12}` is `∂J/∂z_{12}`."""
-    heads = [left for left, _ in forward_equations(notes) if left.indices and left.label is None]
-    numbered = {h.name for h in heads} - {h.name for h in heads if letters(*h.indices)}
-    for equation in notes.equations:
-        head, body = target(equation), equation.right
-        if head is None or not has_derivative(body) or not all(isinstance(i, Symbol) for i in head.indices):
+def encode_labels(notes: Notes) -> None:
+    """Under a sum over samples, the class `y_i` is read as the one-hot row i of a matrix Y.
+
+    So `p_{i,y_i}` is `Σ_c Y_{ic} p_{ic}`, and `[j = y_i]` is `Y_{ij}`.
+    """
+    summed = {x for _, e in forward_equations(notes) for _, x, bound in index_uses(e.right) if bound}
+    sides = list(notes.sides())
+    for sample in sorted(summed):
+        name = f"y_{sample}"
+        if name not in letters(*sides):
             continue
-        if head.indices and any(r.name in numbered and r.indices == head.indices for r in refs(body)):
-            _put_entries(notes, head, body)
+        encoder = _Encoder(name, Symbol(sample))
+        left = list(map(encoder.encode, sides))
+        left += [c for e in notes.equations for c in e.conditions]
+        if name not in letters(*left) and not any(r.name == "y" for node in left for r in refs(node)):
+            notes.change(encoder.encode)
+            notes.facts.append(Fact("property", "one-hot", (_HOT,), (), NOWHERE, 0, 0))
 
 
-def _put_entries(notes: Notes, head: Ref, body: Node) -> None:
-    def entry(ref: Ref) -> Node:
-        digits = _digits(ref)
-        if ref.name != head.name or len(digits) != len(head.indices):
-            return ref
-        put = put_indices(body, dict(zip(letters(*head.indices), map(Number, digits), strict=True)))
-        return rewrite_refs(put, lambda r: replace(r, indices=ref.indices) if _digits(r) == digits else r)
+@dataclass(frozen=True)
+class _Encoder:
+    name: str
+    sample: Symbol
 
-    notes.change(lambda node: rewrite_refs(node, entry))
+    def hot(self, index: Node) -> Ref:
+        return replace(_HOT, indices=(self.sample, index))
 
+    def encode(self, node: Node) -> Node:
+        label = Symbol(self.name)
+        match node:
+            case tree.Indicator(conditions=(tree.Relation(sides=(Ref() as a, Ref() as b), kinds=("=",)),)):
+                for index, other in ((a, b), (b, a)):
+                    if other == Ref("y", indices=(self.sample,)) and not index.scripts:
+                        return self.hot(Symbol(index.name))
+            case Ref(name="delta", indices=(first, second)) if label in (first, second):
+                return self.hot(second if first == label else first)
+            # The sum goes outside a logarithm, which is how the kernel knows a cross-entropy.
+            case Ref() | tree.Call(name="log" | "ln") if self._picks(node):
+                every = Symbol("c'")
+                term = tree.Product((self.hot(every), put_indices(node, {self.name: every})), ("space",))
+                return tree.Bracket(tree.BigOperator("sum", term, (every,)), span=node.span)
+        return tree.map_children(node, self.encode)
 
-def _digits(ref: Ref) -> str:
-    return "".join(i.text for i in ref.indices if isinstance(i, Number)) if not letters(*ref.indices) else ""
+    def _picks(self, node: Node) -> bool:
+        return any(Symbol(self.name) in ref.indices for ref in refs(node))

@@ -19,6 +19,7 @@ from symbp.notes.terms import (
     arities,
     array_operands,
     bare,
+    bound_by,
     is_numeric,
     letters,
     refs,
@@ -75,6 +76,9 @@ class Survey:
         self._nodes = [part for side in (*defining, *claims) for part in walk(side)]
         self._own = [part for side in defining or claims for part in walk(side)]
         everything = [part for part in self._nodes if isinstance(part, Ref)]
+        self.summed = {
+            x for part in self._nodes if isinstance(part, tree.BigOperator) for x in bound_by(part)
+        }
         self.bold = {ref.name for ref in everything if ref.style.bold}
         self.heavy = {(ref.name, len(ref.indices)) for ref in everything if ref.style.bold}
         self.arrays = {(r.name, len(r.indices)) for part in self._nodes for r in array_operands(part)}

@@ -81,7 +81,7 @@ def _customs(footing: Footing, sides: list[Node]) -> Iterator[tuple[str, str, li
     labels = {ref.name for ref in model.scope.said("role", "label")}
     for name in free:
         signature = model.table.signatures.get(name)
-        letter = signature.ref.style.letter if signature else name
+        letter = signature.ref.style.letter if signature and "_hat" not in name else name
         if name in labels or letter in _LABELS or (letter in ("T", "d") and network.quantities[name].ranges):
             binary = Assumption(name, "binary")
             for axis in range(-1, -1 - min(2, len(network.quantities[name].ranges)), -1):

@@ -264,12 +264,19 @@ class Usage:
         if getattr(bare(sup), "font", "") == "roman":
             return False
         if isinstance(sup, tree.Bracket) and sup.bracket:
-            return is_number(sup.body) or step is not None or sup.bracket == "["
+            return is_number(sup.body) or step is not None or sup.bracket == "[" or is_depth(sup)
         if isinstance(sup, Number):
             return stem in self.numbered and sup.text.isdigit()
         if step and step[0] == "T":
             return stem in self.labels.get("t", ())
         return step is not None and stem in self.labels.get(step[0], ())
+
+
+def is_depth(sup: Node) -> bool:
+    """Whether it is the number of layers, as in `a^{(n_l)}`."""
+    parts = split(bare(sup))
+    spelling = (getattr(parts.base, "name", ""), getattr(parts.sub, "name", "")) if parts else ()
+    return spelling in (("n", "l"), ("n", "L"), ("N", "l"), ("N", "L"))
 
 
 def _is_power_of_e(node: Scripted) -> bool:

@@ -94,7 +94,7 @@ class Templates:
         same = len(spelled) == len(arguments) and set(spelled) <= {name.lower() for name in mentioned}
         if (
             len(arguments) != len(definition.parameters)
-            or not mentioned & {p.name for p in changed}
+            or not (mentioned & {p.name for p in changed} or letters(*definition.parameters))
             or (same and len(arguments) == 1)
         ):
             if all(isinstance(argument, Ref | tree.Dots) for argument in arguments):

@@ -3,7 +3,7 @@
 The rule runs only once every axis is known, so that shapes can be inferred in the same pass.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -87,7 +87,7 @@ def negative(expr: Expr) -> Expr:
 class Algebra:
     """Operations on values, which unify axes as they go. `taken` are the letters that a sum may not bind."""
 
-    def __init__(self, axes: Axes, reading: Reading, taken: Collection[str], defining: bool) -> None:
+    def __init__(self, axes: Axes, reading: Reading, taken: set[str], defining: bool) -> None:
         self.axes, self.reading, self.taken, self.defining = axes, reading, taken, defining
 
     def index(self, axis: Axis, *around: Any) -> Index:

@@ -138,6 +138,49 @@ $$f(1 - 0.5) = 0$$ %% undecided
 """
 
 
-@table(BORROWED, RESTATED, BATCH, ONE_OUTPUT, NAMES, IGNORANCE, CHAINS)
+COURSES = r"""
+== a dropped sample label is not captured by a product
+$$h(x) = \theta^T x = \sum_{j=0}^n \theta_j x_j$$ %% definition proved
+$$J = \sum_{i=1}^m (h(x^{(i)}) - y^{(i)})^2$$
+== a general error term over numbered layers
+$$z^{(2)} = U x, \quad a^{(2)} = \tanh(z^{(2)}), \quad z^{(3)} = V a^{(2)}, \quad J = \|z^{(3)} - y\|^2$$
+$$\delta^{(l)}_j = \pdv{J}{z^{(l)}_j}$$
+$$\delta^{(3)} = y - z^{(3)}$$ %% refuted
+$$\pdv{J}{U} = \delta^{(2)} x^T$$ %% proved
+== the last layer is n_l
+$$z^{(l+1)} = W^{(l)} a^{(l)}, \quad a^{(l+1)} = f(z^{(l+1)}), \quad J = \frac12 \|a^{(n_l)} - y\|^2$$
+$$\delta^{(l)} = \pdv{J}{z^{(l)}}$$
+$$\delta^{(n_l)}_i = (a^{(n_l)}_i - y_i) f'(z^{(n_l)}_i)$$ %% proved
+$$\delta^{(l)}_i = f'(z^{(l)}_i) \sum_{j=1}^{s_{l+1}} W^{(l)}_{ji} \delta^{(l+1)}_j$$ %% proved
+== a class as an index
+$$p_{ij} = \frac{e^{s_{ij}}}{\sum_k e^{s_{ik}}}, \quad L = -\sum_i \log p_{i, y_i}$$
+$$\pdv{L}{s_{ij}} = p_{ij} - \mathbb{1}[j = y_i]$$ %% proved
+$$\pdv{L}{s_{ij}} = p_{ij}$$ %% refuted
+== a gate's gradient needs no loss
+$$g_t = \tanh(W h_{t-1}), \quad h_t = g_t \odot h_{t-1} + x_t$$
+$$\pdv{L}{g_t} = \pdv{L}{h_t} \odot h_t$$ %% refuted
+$$\pdv{L}{W} = (\pdv{L}{g_t} \odot (1 - g_t^2)) h_{t-1}^T$$ %% undecided
+== a name for an argument
+$$h = \tanh(z) = \tanh(w x + b)$$ %% definition definition
+$$\pdv{h}{w} = (1 - h^2) \pdv{z}{w}$$ %% proved
+== a loss whose arguments are never defined
+$$z = W x, \quad a = \tanh(z)$$
+$$\pdv{L(y, \hat y)}{z} = \pdv{L(y, \hat y)}{a} \odot (1 - a^2)$$ %% proved
+== one word of a vocabulary
+$$J = \exp(u_o^T v)$$
+$$\pdv{J}{v} = -J u_o$$ %% refuted
+== a worked example with matrices
+$$W = \begin{pmatrix} 1 & 2 \\ 0 & 3 \end{pmatrix}, \quad x = \begin{pmatrix} 1 \\ 1 \end{pmatrix}$$
+$$y = W x = \begin{pmatrix} 3 \\ 3 \end{pmatrix}$$ %% definition proved
+$$W^T x = \begin{pmatrix} 3 \\ 3 \end{pmatrix}$$ %% refuted
+== an excerpt in the textbook's letters
+$$\pdv{E_k}{\theta_j} = -(\hat y_j - y_j) f'(\beta_j - \theta_j) = g_j$$ %% proved proved
+== two things unsaid at once
+$$Z = W X, \quad A = \sigma(Z), \quad J = -\frac1m \sum_{i=1}^m \log a^{(i)}$$
+$$dZ = A - 1$$ %% undecided | sigmoid
+"""
+
+
+@table(COURSES, BORROWED, RESTATED, BATCH, ONE_OUTPUT, NAMES, IGNORANCE, CHAINS)
 def test_styles(notes):
     judged(notes)
