@@ -1,6 +1,7 @@
 """One direction of flow: at the top of a module, a part imports only the parts before it."""
 
 import ast
+import re
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,24 @@ def imported_parts(path):
             yield node.module.split(".")[1]
         elif isinstance(node, ast.ImportFrom) and node.module == "symbp":
             yield from (alias.name for alias in node.names if alias.name in PARTS)
+
+
+NOTES = [
+    "syntax", "prose", "names", "scoping", "meaning", "judgement", "assembly", "splitting", "borrowing",
+    "reporting", "checking", "forward", "learning",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("part", NOTES)
+def test_the_reader_flows_one_way_too(part):
+    place = PACKAGE / "notes" / part
+    files = place.rglob("*.py") if place.is_dir() else [place.with_suffix(".py")]
+    used = {
+        name
+        for f in files
+        for name in re.findall(r"from symbp\.notes(?:\.| import )(\w+)", f.read_text("utf-8"))
+    }
+    assert used <= set(NOTES[: NOTES.index(part) + 1])
 
 
 @pytest.mark.parametrize("part", sorted({p.relative_to(PACKAGE).parts[0] for p in PACKAGE.rglob("*.py")}))

@@ -4,17 +4,24 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from symbp.notes.customs import named_function, stated_property, updates
-from symbp.notes.definitions import Definition, candidate, choose, closure, is_value, reversed_candidate
-from symbp.notes.equations import BRACE, GIVEN, NOTES, Declaration, Equation, Notes
+from symbp.notes.meaning.signatures import WEIGHTS
+from symbp.notes.meaning.templates import is_function
+from symbp.notes.names.equations import BRACE, GIVEN, NOTES, Declaration, Equation, Notes
+from symbp.notes.names.symbols import LOSS_LETTERS
+from symbp.notes.names.terms import Applied, Ref, Shorthand, arities, is_number, names, refs
 from symbp.notes.prose import Fact
-from symbp.notes.scopes import Scope, find_loss, name_of
-from symbp.notes.signatures import WEIGHTS
-from symbp.notes.symbols import LOSS_LETTERS
+from symbp.notes.scoping.customs import named_function, stated_property, updates
+from symbp.notes.scoping.definitions import (
+    Definition,
+    candidate,
+    choose,
+    closure,
+    is_value,
+    reversed_candidate,
+)
+from symbp.notes.scoping.scopes import Scope, find_loss, name_of
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import walk
-from symbp.notes.templates import is_function
-from symbp.notes.terms import Applied, Ref, Shorthand, arities, is_number, names, refs
 
 _DATA = {"x", "y", "t", "target", "label"}
 

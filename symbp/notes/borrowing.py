@@ -7,11 +7,11 @@ from functools import cache
 from symbp import networks
 from symbp.network import Apply, Cases, Each, Network, Quantity
 from symbp.network.expressions import entries, substitute
-from symbp.notes.definitions import Definition, candidate
-from symbp.notes.equations import Equation, Text
+from symbp.notes.names.equations import Equation, Text
+from symbp.notes.names.terms import limit_letters, names, refs
+from symbp.notes.scoping.definitions import Definition, candidate
 from symbp.notes.syntax import join_words, read_text
 from symbp.notes.syntax.tree import Symbol
-from symbp.notes.terms import limit_letters, names, refs
 from symbp.printing.tex import tex
 
 LEAST_SHARED = 5  # indexed names

@@ -9,16 +9,16 @@ from symbp.errors import InputError
 from symbp.network import Network
 from symbp.notes import borrowing
 from symbp.notes.assembly import Assembler
-from symbp.notes.definitions import candidate
-from symbp.notes.equations import GIVEN, Equation, Notes, Text, gather
-from symbp.notes.naming import settle_names
+from symbp.notes.judgement.review import Review
+from symbp.notes.names.equations import GIVEN, Equation, Notes, Text, gather
+from symbp.notes.names.naming import settle_names
+from symbp.notes.names.terms import free_letters, letters, refs
 from symbp.notes.prose import read_facts
 from symbp.notes.reporting import Reporter
-from symbp.notes.review import Review
-from symbp.notes.scopes import Scope
+from symbp.notes.scoping.definitions import candidate
+from symbp.notes.scoping.scopes import Scope
 from symbp.notes.splitting import Splitter, Stretch
 from symbp.notes.syntax import SUFFIXES, Document, join_words, read_file, read_given, read_text, tree
-from symbp.notes.terms import free_letters, letters, refs
 from symbp.results import FileReport
 
 Source = str | os.PathLike[str]

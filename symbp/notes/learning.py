@@ -12,17 +12,17 @@ from symbp.network.expressions import nodes, over
 from symbp.network.functions import known_functions
 from symbp.network.model import Role
 from symbp.notes.checking import read_models
-from symbp.notes.equations import GIVEN
 from symbp.notes.forward.constants import fix_constants
 from symbp.notes.forward.conventions import Conventions
 from symbp.notes.forward.idioms import Idioms
 from symbp.notes.forward.leftovers import Leftovers
 from symbp.notes.forward.roles import ROLES, Roles
-from symbp.notes.models import Model
+from symbp.notes.meaning.models import Model
+from symbp.notes.names.equations import GIVEN
+from symbp.notes.names.terms import Applied, plain
 from symbp.notes.reporting import assumed
 from symbp.notes.syntax import read_file, read_given
 from symbp.notes.syntax.tree import walk
-from symbp.notes.terms import Applied, plain
 from symbp.printing import plain as terminal
 from symbp.printing.tex import tex
 

@@ -6,18 +6,18 @@ from fractions import Fraction
 from symbp import results
 from symbp.counterexamples import Counterexample
 from symbp.network import Network
-from symbp.notes.consequences import Story, stories, turns_on
-from symbp.notes.customs import DESCENT
-from symbp.notes.definitions import Definition, closure
-from symbp.notes.equations import BRACE, GIVEN, NOTES, Equation
-from symbp.notes.ignorance import Footing
-from symbp.notes.judging import Finding
-from symbp.notes.models import Model
-from symbp.notes.review import Review
+from symbp.notes.judgement.consequences import Story, stories, turns_on
+from symbp.notes.judgement.ignorance import Footing
+from symbp.notes.judgement.judging import Finding
+from symbp.notes.judgement.review import Review
+from symbp.notes.meaning.models import Model
+from symbp.notes.names.equations import BRACE, GIVEN, NOTES, Equation
+from symbp.notes.names.terms import has_derivative, names
+from symbp.notes.scoping.customs import DESCENT
+from symbp.notes.scoping.definitions import Definition, closure
 from symbp.notes.splitting import Stretch
 from symbp.notes.syntax import Document, Span, tree, unparse
 from symbp.notes.syntax.tree import Node
-from symbp.notes.terms import has_derivative, names
 from symbp.printing.tex import tex
 
 _SIGNS = {":=": ":=", "=:": "=:", "equiv": r"\equiv", "<-": r"\leftarrow"}

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from math import inf
 
 from symbp.notes.assembly import Assembler
-from symbp.notes.definitions import Definition, choose, closure
-from symbp.notes.equations import NOTES, Equation
-from symbp.notes.judging import Judge, sides_of
-from symbp.notes.models import Model
-from symbp.notes.terms import arities, has_derivative, names, refs
+from symbp.notes.judgement.judging import Judge, sides_of
+from symbp.notes.meaning.models import Model
+from symbp.notes.names.equations import NOTES, Equation
+from symbp.notes.names.terms import arities, has_derivative, names, refs
+from symbp.notes.scoping.definitions import Definition, choose, closure
 
 
 @dataclass

@@ -44,7 +44,7 @@ PHRASES = {
     "softmax rows": ("The softmax is applied to each row.", "softmax 按行作用。"),
     # Backward pass.
     "hidden": ("From the loss backwards", "从损失逐步向前回推"),
-    "incoming": ("What follows this layer hands down:", "后面的层传回的梯度记为："),
+    "incoming": ("The later layers hand down the gradient:", "后面的层传回的梯度记为："),
     "by": ("The derivative by {variable}", "对 {variable} 的导数"),
     "term": ("The error term {term}", "误差项 {term}"),
     "at the loss": ("{source} enters the loss directly.", "{source} 直接出现在损失中。"),

@@ -166,6 +166,12 @@ $$\pdv{h}{w} = (1 - h^2) \pdv{z}{w}$$ %% proved
 == a loss whose arguments are never defined
 $$z = W x, \quad a = \tanh(z)$$
 $$\pdv{L(y, \hat y)}{z} = \pdv{L(y, \hat y)}{a} \odot (1 - a^2)$$ %% proved
+== two strides along one axis
+$$y_i = x_{2i} x_{2i-1}, \quad L = \sum_{i=1}^n y_i^2$$
+$$\pdv{L}{y_i} = 2 y_i$$ %% proved
+== a gradient is named as its author names it
+With $Q, K \in \mathbb{R}^{n \times d}$: $$S = Q K^T, \quad L = \|S\|^2$$
+$$dK = dS Q$$ %% refuted | dS
 == one word of a vocabulary
 $$J = \exp(u_o^T v)$$
 $$\pdv{J}{v} = -J u_o$$ %% refuted

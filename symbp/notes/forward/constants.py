@@ -7,12 +7,12 @@ from sympy import Basic, Expr, Pow
 
 from symbp.network import Entry, Network, Size, Sum
 from symbp.network.expressions import entries, nodes
-from symbp.notes.axes import ranged, with_ranges
-from symbp.notes.definitions import is_value
 from symbp.notes.forward.roles import factors
-from symbp.notes.models import Model
-from symbp.notes.readings import Reading
-from symbp.notes.terms import Ref
+from symbp.notes.meaning.axes import ranged, with_ranges
+from symbp.notes.meaning.models import Model
+from symbp.notes.meaning.readings import Reading
+from symbp.notes.names.terms import Ref
+from symbp.notes.scoping.definitions import is_value
 
 _SAMPLES = {"n", "m", "N", "M", "B"}
 _WIDTHS = {"d", "D"}

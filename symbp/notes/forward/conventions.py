@@ -2,16 +2,16 @@
 
 from dataclasses import replace
 
-from symbp.notes.equations import Notes
 from symbp.notes.forward.shapes import customary_shapes, fact, loss_numbers
-from symbp.notes.models import Model
+from symbp.notes.meaning.models import Model
+from symbp.notes.meaning.signatures import WEIGHTS
+from symbp.notes.names.equations import Notes
+from symbp.notes.names.resolution import Resolver
+from symbp.notes.names.terms import Applied, Ref, Transposed, bare, free_letters, refs, rewrite, rewrite_refs
 from symbp.notes.prose import Fact
-from symbp.notes.resolution import Resolver
-from symbp.notes.scopes import Scope
-from symbp.notes.signatures import WEIGHTS
+from symbp.notes.scoping.scopes import Scope
 from symbp.notes.syntax import parse, tree
 from symbp.notes.syntax.tree import JUXTAPOSED, Node, walk
-from symbp.notes.terms import Applied, Ref, Transposed, bare, free_letters, refs, rewrite, rewrite_refs
 
 # Each loss of a guess and a truth: in words, of arrays, and of two numbers.
 _SQUARED = ("the mean squared error", r"\mathrm{mean}((GUESS - TRUTH)^{\odot 2})", "(GUESS - TRUTH)^2")

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 
+from symbp.notes.meaning.signatures import WEIGHTS
+from symbp.notes.names.symbols import Usage, head, is_transpose
+from symbp.notes.names.terms import bare, rewrite
 from symbp.notes.prose import read_facts
-from symbp.notes.signatures import WEIGHTS
-from symbp.notes.symbols import Usage, head, is_transpose
 from symbp.notes.syntax import Document, tree, unparse
 from symbp.notes.syntax.tree import JUXTAPOSED, Node, Number, Scripted, Statement, Symbol, map_children, walk
-from symbp.notes.terms import bare, rewrite
 
 # For the layers that everyone knows by name, where the notes give no formula.
 _ACTIVATIONS = {

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterator
 
 from symbp.errors import InputError
-from symbp.notes.definitions import Definition, closure, is_listing
-from symbp.notes.equations import NOTES, Equation, Notes, target
 from symbp.notes.forward.roles import TRAINED_LETTERS
-from symbp.notes.judging import Judge, sides_of
-from symbp.notes.models import Model
+from symbp.notes.judgement.judging import Judge, sides_of
+from symbp.notes.meaning.models import Model
+from symbp.notes.names.equations import NOTES, Equation, Notes, target
+from symbp.notes.names.terms import Ref, has_derivative, is_numeric, names, refs
+from symbp.notes.scoping.definitions import Definition, closure, is_listing
 from symbp.notes.syntax import tree
-from symbp.notes.terms import Ref, has_derivative, is_numeric, names, refs
 
 _SKIP = "or put <!-- symbp: skip --> before it"
 

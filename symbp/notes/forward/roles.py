@@ -8,10 +8,10 @@ from symbp.errors import InputError
 from symbp.network import Apply, Entry, Network
 from symbp.network.expressions import entries, nodes
 from symbp.network.model import Role
-from symbp.notes.models import Model
-from symbp.notes.signatures import WEIGHTS
-from symbp.notes.symbols import COUNT_LETTERS, SCALAR_LETTERS
-from symbp.notes.terms import Style, plain
+from symbp.notes.meaning.models import Model
+from symbp.notes.meaning.signatures import WEIGHTS
+from symbp.notes.names.symbols import COUNT_LETTERS, SCALAR_LETTERS
+from symbp.notes.names.terms import Style, plain
 
 ROLES: tuple[Role, ...] = ("input", "target", "parameter", "constant")
 TRAINED_LETTERS = {*WEIGHTS, "V", "v", "u", "b", "B", "gamma", "beta", "bias", "weight"}

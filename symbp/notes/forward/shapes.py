@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from symbp.notes.definitions import Definition
-from symbp.notes.models import Model
+from symbp.notes.meaning.models import Model
+from symbp.notes.meaning.signatures import WEIGHTS
+from symbp.notes.names.symbols import COUNT_LETTERS, LOSS_LETTERS
+from symbp.notes.names.terms import Ref, Transposed, bare, free_letters, refs
 from symbp.notes.prose import Fact
-from symbp.notes.signatures import WEIGHTS
-from symbp.notes.symbols import COUNT_LETTERS, LOSS_LETTERS
+from symbp.notes.scoping.definitions import Definition
 from symbp.notes.syntax import NOWHERE, tree
 from symbp.notes.syntax.tree import JUXTAPOSED, Node, walk
-from symbp.notes.terms import Ref, Transposed, bare, free_letters, refs
 
 _WEIGHTS = {*WEIGHTS, "V", "v", "beta"}
 

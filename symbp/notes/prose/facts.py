@@ -45,7 +45,7 @@ _IS = re.compile(
     r"|(?=对称|固定|不(?:一定)?对称|满足))"
 )
 _NAMES = re.compile(r"(?: (?:is|are|be|by|as)|[都均]?(?:是|为|记为|记作|记做|用|取|设为)|:) ?$")
-_CLAUSE_END = re.compile(r"[,;:.()|!?]")
+_CLAUSE_END = re.compile(r"[,;:.()|!?]| (?:--+|[–—]) |—")
 _COMPLEMENT = re.compile(
     r" (?:of(?! ones)|to|for|from|with|in|on|at|by|that|which|whose|we|used|added|applied|and|but|so|as"
     r"|between"

@@ -1,0 +1,99 @@
+"""Equations that are not meant as identities, or not in the plain sense."""
+
+import re
+
+from symbp.network import Derivative
+from symbp.notes.judgement.ignorance import Footing
+from symbp.notes.meaning.readings import Doubt
+from symbp.notes.names.equations import Equation
+from symbp.notes.names.terms import (
+    Ref,
+    bare,
+    has_derivative,
+    is_number,
+    refs,
+)
+from symbp.notes.syntax import tree
+from symbp.notes.syntax.tree import walk
+
+_HEDGE = re.compile(
+    r"\b(if|when|whenever|without|unless|as long as|provided|region|regime|case"
+    r"|is (in)?active|dead|violated)\b"
+    r"|如果|若|假如|时[，,]|区域|区间",
+    re.IGNORECASE,
+)
+_OTHER_MODEL = re.compile(
+    r"\b(instead|you might think|one might think|(a single|only one|just one) (sample|example|unit|output))\b"
+    r"|\b(some|other|many) (sources|authors|books|texts|people)\b|有的(书|资料|文献)|有些(书|资料|文献)"
+    r"|改用|换成|只有一个|单个样本|误以为",
+    re.IGNORECASE,
+)
+PREMISE = "it does not hold in general, and reads as a premise, an example or an equation to solve"
+
+
+def in_words(footing: Footing, equation: Equation, settled: bool) -> Doubt | None:
+    """A case that only the sentence gives. `settled` tells that the left side has another, proved, value."""
+    case = _HEDGE.search(equation.sentence) if footing.is_piecewise and not equation.conditions else None
+    found = case or (_HEDGE.search(equation.sentence) if settled and not equation.conditions else None)
+    found = found or _OTHER_MODEL.search(equation.sentence)
+    if not found:
+        return None
+    reason = f'it may hold only in the case that its sentence gives in words ("{found[0]}")'
+    return Doubt(
+        reason, "state that case as a formula: a condition at the end of the row, or a new definition"
+    )
+
+
+def other_base(equation: Equation, base: str | None) -> Doubt | None:
+    """A factor ln 2 betrays logarithms to the base 2."""
+    calls = [p for side in (equation.left, equation.right) for p in walk(side) if isinstance(p, tree.Call)]
+    if base is None and any(
+        call.name in ("log", "ln") and call.arguments and is_number(bare(call.arguments[0])) for call in calls
+    ):
+        return Doubt("its logarithms may have another base than e", r"write the base, as in $\log_2$")
+    return None
+
+
+def as_premise(footing: Footing, equation: Equation, derived: bool) -> Doubt | None:
+    """Whether the step reads as an equation that is assumed or to be solved, rather than as an identity."""
+    claim, loss = footing.claim, footing.network.loss_name
+    advice = "if it is no identity, put a `symbp: skip` comment before it"
+    zero = is_number(bare(equation.right), "0") or is_number(bare(equation.left), "0")
+    by_parameter = [
+        d for d in footing.derivatives if isinstance(d, Derivative) and loss in footing.closure(d.expression)
+    ]
+    total = (
+        isinstance(equation.left, tree.BigOperator)
+        and is_number(equation.right, "1")
+        and not footing.derivatives
+    )
+    if total or (zero and (by_parameter or not footing.derivatives)):
+        return Doubt(PREMISE, advice)
+    if footing.abstract and not footing.names and not footing.derivatives:
+        return Doubt(
+            f"the function {footing.show(footing.abstract[0])} is not defined",
+            "define it, in the notes or with --given",
+        )
+    if derived or has_derivative(equation.left) or has_derivative(equation.right):
+        return None
+    calls = [[p for p in walk(s) if isinstance(p, tree.Call)] for s in (equation.left, equation.right)]
+    if calls == [[equation.left], []] and calls[0][0].name in ("log", "ln"):
+        return Doubt("it reads as the statement of a model", advice)
+    free = [{name for name in side if footing.is_free(name)} for side in (footing.left, footing.right)]
+    lone = any(isinstance(side, Ref) for side in (equation.left, equation.right))
+    primed = any(getattr(part, "primes", 0) for part in walk(equation.left))
+    if (
+        isinstance(equation.left, tree.BigOperator)
+        and equation.display
+        and footing.left - free[0]
+        and not footing.abstract
+    ):
+        return None
+    if (
+        (free[0] != free[1] and not primed)
+        or lone
+        or (footing.abstract and not primed)
+        or (claim.conditions and not refs(equation.right))
+    ):
+        return Doubt(PREMISE, advice)
+    return None

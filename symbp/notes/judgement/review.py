@@ -1,0 +1,348 @@
+"""All the steps of one model, and the verdicts that turn on its other steps: layouts, direct derivatives,
+rivals.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from symbp.notes.judgement import partials
+from symbp.notes.judgement.arithmetic import Arithmetic
+from symbp.notes.judgement.ignorance import Footing
+from symbp.notes.judgement.isolation import by_algebra
+from symbp.notes.judgement.judging import Finding, Judge, sides_of, undecided
+from symbp.notes.judgement.layouts import try_layouts
+from symbp.notes.judgement.mending import explain, mend_shapes
+from symbp.notes.judgement.premises import in_words
+from symbp.notes.judgement.retyping import retype
+from symbp.notes.judgement.suppositions import Cases
+from symbp.notes.meaning.fallbacks import readable_model
+from symbp.notes.meaning.models import Model
+from symbp.notes.meaning.readings import Doubt
+from symbp.notes.meaning.values import Mismatch
+from symbp.notes.names.equations import GIVEN, Equation, Notes, is_name
+from symbp.notes.names.terms import Applied, Faulty, Shorthand, has_derivative, is_numeric, names, refs
+from symbp.notes.scoping.customs import step_function
+from symbp.notes.scoping.definitions import (
+    Definition,
+    closure,
+    is_assignment,
+    is_convention,
+    is_example,
+    is_listing,
+    is_value,
+)
+from symbp.notes.scoping.scopes import Scope
+from symbp.notes.syntax import tree
+from symbp.notes.syntax.tree import walk
+
+MOST_RIVALS = 12
+
+
+class Review:
+    """`findings` has one for each equation of the scope that is not skipped."""
+
+    def __init__(self, scope: Scope, notes: Notes) -> None:
+        self.model = readable_model(scope)
+        self.scope, self.notes = self.model.scope, notes
+        self.judge = Judge(self.model)
+        self.arithmetic = Arithmetic(self.judge)
+        self.chains: dict[int, list[Equation]] = defaultdict(list)
+        for equation in scope.equations:
+            self.chains[equation.chain].append(equation)
+        self.compared = {pair for pairs in notes.cases.values() for pair in pairs}
+        self.findings: dict[Equation, Finding] = {}
+        for chain in self.chains.values():
+            self._judge_chain(chain)
+        try_layouts(self.judge, self.findings, self._in_full)
+        self._one_output()
+        self._rivals()
+        self._direct_derivatives()
+        self._premises()
+        self._accumulations()
+        self._special_cases()
+        for own in self.scope.overruled:
+            if own.equation in self.findings and self.findings[own.equation].verdict != "proved":
+                reason = f"it is faulty or differs from the network's {own.head.tex}, which was used instead"
+                self.findings[own.equation] = undecided(Doubt(reason, "mend its letters and indices"))
+        for equation, finding in self.findings.items():
+            if finding.verdict == "refuted" and finding.kind == "shape":
+                self.findings[equation] = mend_shapes(self.judge, sides_of(equation), finding)
+            elif finding.verdict == "refuted" and not finding.reason:
+                explain(self.judge, finding)
+                finding.reason = _stray_partial(equation) + finding.reason
+            if self.findings[equation].suggestion:
+                retype(self.judge, notes, equation, self.findings[equation])
+            elif finding.verdict in ("undecided", "unread") and self._is_calculation(equation):
+                self.findings[equation] = by_algebra(self.model, equation) or finding
+
+    def _is_calculation(self, equation: Equation) -> bool:
+        return equation not in self.scope.settled and not is_name(equation.left)
+
+    def _judge_chain(self, chain: list[Equation]) -> None:
+        backward = self.model.backward
+        sides = [side for equation in chain for side in (equation.left, equation.right)]
+        derived = any(has_derivative(side) or backward & set(names(side)) for side in sides)
+        derived = derived or chain[0] in self.scope.settled or is_assignment(chain[0])
+        before = None
+        for equation in chain:
+            if not equation.skipped:
+                self.findings[equation] = before = self._judge(
+                    equation, before, derived or (before is not None and before.verdict == "proved")
+                )
+
+    def _judge(self, equation: Equation, before: Finding | None, derived: bool) -> Finding:
+        if equation in self.scope.settled:
+            return self._definition(equation)
+        if (
+            is_assignment(equation)
+            or (is_listing(equation) and not is_numeric(equation.right))
+            or self._gives_values(equation)
+            or (is_convention(equation) and not self.model.table.known(names(equation.left)[0]))
+        ):
+            return Finding("definition")
+        finding = self.judge.judge(equation, before, derived, self._cases(equation))
+        if finding.verdict == "undecided" and not has_derivative(equation.left) and not refs(equation.left):
+            finding = self._with_step(equation) or finding
+        if finding.verdict != "proved":
+            finding = self.arithmetic.judge(equation, finding, self.chains[equation.chain][-1].right)
+        named = is_value(equation) and not self.model.backward & set(names(equation.left))
+        if finding.verdict != "proved" and (
+            is_listing(equation)
+            or (is_example(equation) and not self.model.backward & set(names(equation.left)))
+            or (named and finding.kind != "other")
+        ):
+            return Finding("definition")
+        return finding
+
+    def _with_step(self, equation: Equation) -> Finding | None:
+        """A perceptron's step function has no useful derivative, but it has values."""
+        steps = [step_function(ref) for ref in self.scope.said("function", "step")]
+        found = self.judge.supposing(("step",), *steps).attempt(sides_of(equation)) if steps else None
+        return found if found is not None and found.verdict == "proved" else None
+
+    def _gives_values(self, equation: Equation) -> bool:
+        """Whether it is the first step of `w_1 = w_2 = 1`."""
+        chain = self.chains[equation.chain]
+        return (
+            equation is not chain[-1]
+            and is_value(chain[-1])
+            and not set(names(chain[-1].left)) & set(self.model.definitions)
+        )
+
+    def _definition(self, equation: Equation) -> Finding:
+        """One that only goes beyond what is read here still names its quantity; a faulty one is unread."""
+        for name, gap in self.model.gaps.items():
+            if gap.definition.equation is equation and gap.definition.name == name:
+                error = gap.error
+                faulty = (
+                    isinstance(error, Mismatch | Faulty)
+                    and (gap.definition.name in self.model.needed or not self.model.backward)
+                ) or any(isinstance(p, tree.Unread) for p in walk(equation.right))
+                reason = f"this definition is not read: {error.reason}"
+                return Finding("unread" if faulty else "definition", reason, error.advice, focus=error.at)
+        return Finding("definition")
+
+    def _in_full(self, judge: Judge, equation: Equation) -> Finding:
+        return judge.judge(equation, None, True, self._cases(equation))
+
+    def _cases(self, equation: Equation) -> Cases:
+        return Cases(self.notes.cases.get(equation.section, ()), self.compared)
+
+    def _one_output(self) -> None:
+        """A loss with no sum over the outputs may mean that there is only one."""
+        refuted = [e for e, f in self.findings.items() if f.verdict == "refuted"] if self.model.summed else []
+        judge = Judge(Model(replace(self.scope, one_output=True))) if refuted else self.judge
+        for equation in refuted:
+            if judge.attempt(sides_of(equation)).verdict != "refuted":
+                self.findings[equation] = undecided(
+                    Doubt(
+                        "it holds only for a single output", "declare the shapes, or sum the loss over them"
+                    )
+                )
+
+    def _rivals(self) -> None:
+        """A forward quantity that is stated again, differently: a step may go by either statement."""
+        rivals = [
+            r for r in self.scope.rivals if getattr(self.findings.get(r.equation), "verdict", "") != "proved"
+        ]
+        for rival in rivals:
+            finding = self.findings.get(rival.equation)
+            if (
+                finding is not None
+                and finding.verdict in ("refuted", "undecided")
+                and finding.kind != "other"
+            ):
+                self.findings[rival.equation] = undecided(
+                    _two_definitions(self.scope.definitions.get(rival.name), rival)
+                )
+        rivals = [
+            r
+            for r in rivals
+            if r.name in self.scope.definitions and self.scope.definitions[r.name].equation.origin != GIVEN
+        ]
+        for equation, finding in self.findings.items():
+            if rivals and finding.verdict in ("refuted", "undecided", "unread") and not finding.agrees:
+                self._under_rivals(equation, [r for r in rivals if r.equation is not equation])
+
+    def _under_rivals(self, equation: Equation, rivals: list[Definition]) -> None:
+        roots = [
+            *names(equation.left),
+            *names(equation.right),
+            *([self.scope.loss.name] if self.scope.loss else []),
+        ]
+        used = closure(roots, self.scope.definitions)
+        rivals = [rival for rival in rivals if rival.name in used]
+        earlier = [rival for rival in rivals if rival.equation.position <= equation.position]
+        latest = tuple({rival.name: rival for rival in earlier}.values())
+        refuted = self.findings[equation].verdict == "refuted"
+        singles = [(rival,) for rival in (earlier[::-1] + rivals if refuted else earlier[::-1])]
+        for chosen in list(dict.fromkeys([latest, *singles]))[: MOST_RIVALS if refuted else 3]:
+            if not chosen:
+                continue
+            found = self.judge.supposing(chosen, *chosen).attempt(sides_of(equation))
+            if (
+                found.verdict == "proved"
+                and not found.direct
+                and all(r in earlier and not r.equation.derived for r in chosen)
+            ):
+                lines = " and ".join(str(rival.equation.sign.span.line) for rival in chosen)
+                self.findings[equation] = replace(found, reason=f"by the definition on line {lines}")
+                return
+            if refuted and found.verdict != "refuted" and not self._superseded(chosen, equation, found):
+                self.findings[equation] = undecided(
+                    _two_definitions(self.scope.definitions[chosen[-1].name], chosen[-1])
+                )
+
+    def _superseded(self, rivals: Sequence[Definition], step: Equation, found: Finding) -> bool:
+        """Whether they were stated more fully before the step, and leave it open only for want of a name."""
+        if found.verdict != "undecided" or found.agrees or found.lowered is None:
+            return False
+        full = self.scope.definitions
+        return all(
+            rival.equation.position < full[rival.name].equation.position <= step.position
+            and not set(rival.reads) <= {*full, *closure([rival.name], full)}
+            for rival in rivals
+        )
+
+    def _premises(self) -> None:
+        """A counterexample counts only if it meets what the notes require of the inputs, so any unused
+        premise bars it.
+        """
+        if any(f.value == "restricted" and not f.subjects for f in self.scope.facts):
+            data = [
+                s.ref
+                for name, s in self.model.table.signatures.items()
+                if s.ref.style.letter in ("x", "X") and name not in self.model.bodies
+            ]
+            self.scope.facts += [
+                replace(f, subjects=tuple(data))
+                for f in self.scope.facts
+                if f.value == "restricted" and not f.subjects
+            ]
+        premises = [
+            ({ref.name}, f"what the notes require of {ref.tex}")
+            for ref in self.scope.said("property", "restricted")
+        ]
+        solving = False  # what follows a gradient set to zero is its solution, and no premise
+        for equation, finding in self.findings.items():
+            written = (
+                {ref.name for side in (equation.left, equation.right) for ref in refs(side)}
+                - self.model.words.sizes
+                - {"I"}
+            )
+            inputs = (
+                written and not written & set(self.model.definitions) and not has_derivative(equation.left)
+            )
+            solving = solving or (
+                has_derivative(equation.left)
+                and is_numeric(equation.right)
+                and finding.verdict == "undecided"
+            )
+            if (
+                finding.verdict == "undecided"
+                and not solving
+                and inputs
+                and not any(isinstance(s, Applied) for s in (equation.left, equation.right))
+            ):
+                premises.append((written, f"the equation on line {equation.sign.span.line}"))
+            elif finding.verdict == "refuted":
+                used = Footing(self.model, finding.lowered).names if finding.lowered else written
+                for _, words in (
+                    premise for premise in premises if premise[0] <= used - set(self.model.definitions)
+                ):
+                    self.findings[equation] = undecided(
+                        Doubt(
+                            f"it may rest on {words}, which is not used",
+                            "put that condition into a definition",
+                        )
+                    )
+                    break
+
+    def _special_cases(self) -> None:
+        """Under a condition in words, a step may give one branch, or a simpler form of a result that is
+        proved.
+        """
+        proved = {
+            self.chains[e.chain][0].left
+            for e, f in self.findings.items()
+            if f.verdict == "proved" and e.opens
+        }
+        for equation, finding in self.findings.items():
+            if finding.verdict == "refuted" and finding.lowered is not None:
+                doubt = in_words(
+                    Footing(self.model, finding.lowered), equation, equation.opens and equation.left in proved
+                )
+                self.findings[equation] = undecided(doubt) if doubt else finding
+
+    def _accumulations(self) -> None:
+        """`dx = …` and later `dx = dx + …`: the first is only a share of the gradient."""
+        added = {e.left: e for e in self.findings if is_assignment(e) and has_derivative(e.left)}
+        for equation, finding in self.findings.items():
+            later = added.get(self.chains[equation.chain][0].left)
+            if finding.verdict == "refuted" and later is not None and later.position >= equation.position:
+                reason = f"it is only a share of what line {later.sign.span.line} adds to"
+                self.findings[equation] = undecided(Doubt(reason, "write the whole gradient as one sum"))
+
+    def _direct_derivatives(self) -> None:
+        """A derivative that leaves out paths is right only where a proved total derivative counts them."""
+        proved = [(e, f) for e, f in self.findings.items() if f.verdict == "proved" and f.lowered is not None]
+        if not any(finding.direct for _, finding in proved):
+            return
+        totals = [Footing(self.model, f.lowered).derivatives for _, f in proved if f.lowered]
+        counted: dict[partials.Edge, bool] = {}
+        for equation, finding in proved:
+            assert finding.lowered is not None
+            network, footing = finding.lowered.network, Footing(self.model, finding.lowered)
+            for edge in sorted(finding.direct, key=str):
+                if edge not in counted:
+                    counted[edge] = any(partials.counts(self.model.network, found, edge) for found in totals)
+                through = " and ".join(map(footing.show, edge.omitted))
+                finding.reason = f"with {through} held fixed"
+                if not counted[edge] and network:
+                    reason = f"it leaves out the path from {footing.show(edge.by)} through {through}"
+                    self.findings[equation] = undecided(
+                        Doubt(reason, "count that path here, or in a total derivative of the loss")
+                    )
+                    break
+
+
+def _stray_partial(equation: Equation) -> str:
+    """Words for a lone `∂b` among fractions, which is likelier half of one than a gradient."""
+    parts = list(walk(equation.right))
+    lone = [p for p in parts if isinstance(p, Shorthand) and p.span.text.startswith((r"\partial", "∂"))]
+    if not lone or not any(isinstance(part, tree.Derivative) for part in parts):
+        return ""
+    return f"${lone[0].span.text}$ stands alone; read as the gradient of the loss, "
+
+
+def _two_definitions(chosen: Definition | None, rival: Definition) -> Doubt:
+    lines = [d.equation.sign.span.line for d in (chosen, rival) if d is not None]
+    if chosen is not None and chosen.equation.origin == GIVEN:
+        return Doubt(f"{rival.head.tex} is given otherwise", "mend this line, or what is given")
+    if len(lines) < 2:
+        return Doubt(
+            f"this would define {rival.head.tex} through itself", "give the new quantity another name"
+        )
+    reason = f"{rival.head.tex} is defined one way on line {lines[0]} and another on line {lines[1]}"
+    return Doubt(reason, "mend one of them, or start the second model under a heading")

@@ -1,0 +1,13 @@
+"""From syntax trees to equations between named quantities.
+
+In reading order:
+
+    terms         the nodes of a resolved tree
+    symbols       which letters are functions, and which superscripts are labels
+    resolution    trees to terms, by those decisions
+    equations     the steps and declarations of a document
+    naming        which subscripts are indices, and which are part of a name
+    namesakes     two spellings of one quantity, and one spelling of two
+    samples       a batch's columns and classes
+    instances     a general error term over numbered layers or entries
+"""
