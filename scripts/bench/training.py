@@ -211,7 +211,7 @@ def memory(_: argparse.Namespace) -> None:
     table(
         "Peak memory beyond the data, in MB",
         "64-32-10 network",
-        *(f"{n} samples, {e} epochs" for n, e in cases),
+        *(f"{n} samples, {e} epoch{'s' * (e > 1)}" for n, e in cases),
     )
     for name, backend in OURS.items():
         for batch in (32, None):
