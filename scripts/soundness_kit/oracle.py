@@ -40,6 +40,10 @@ class Outside(Undefined):
     """An entry is outside its array."""
 
 
+class Beyond(Undefined):
+    """A number is too large for the precision."""
+
+
 class Dual:
     """value + slope·ε. Each differentiation has its own ε, and the latest `tag` is outermost."""
 
@@ -101,7 +105,7 @@ def power(x: Number, exponent: Fraction) -> Number:
     if not (whole and exponent > 0) and (side := sign(x)) < 1 and (exponent <= 0 if side == 0 else not whole):
         raise Undefined
     if abs(x) > HUGE:
-        raise Undefined
+        raise Beyond
     if whole:
         return (x if exponent > 0 else MP.mpf(x)) ** exponent.numerator
     return MP.root(x, exponent.denominator) ** exponent.numerator
@@ -125,8 +129,10 @@ def smooth(name: str, x: Number) -> Number:
     if type(x) is Dual:
         y = smooth(name, x.value)
         return Dual(x.tag, y, times(_SLOPES[name](x.value, y), x.slope))
-    if sign(x) < 1 if name == "log" else abs(x) > (8 if name == "erf" else 100):
+    if name == "log" and sign(x) < 1:
         raise Undefined
+    if name != "log" and abs(x) > (8 if name == "erf" else 100):
+        raise Beyond
     return getattr(MP, name)(x)
 
 
@@ -319,6 +325,7 @@ class Finding:
 
     agreed: int = 0
     outside: bool = False  # whether some entry fell outside its array
+    beyond: bool = False  # whether some number was too large to tell
     difference: str | None = None
 
 
@@ -331,6 +338,7 @@ def compare(point: Point, instances: Sequence[Indices], finding: Finding) -> Non
             left, right = (point.of(side, indices, point.top) for side in (case.left, case.right))
         except Undefined as undefined:
             finding.outside |= isinstance(undefined, Outside)
+            finding.beyond |= isinstance(undefined, Beyond)
             continue
         if max(abs(left), abs(right)) > HUGE:
             continue

@@ -59,7 +59,7 @@ def case_of(random: Random) -> Case:
 
 def _somewhere_defined(case: Case, random: Random) -> bool:
     looks = (examine(case, random, GLANCE) for _ in range(EXHAUSTIVE // GLANCE))
-    return any(look.agreed or look.difference for look in looks)
+    return any(look.agreed or look.difference or look.beyond for look in looks)
 
 
 def _false_verdict(case: Case, route: str, answer: Answer, first: Finding, random: Random) -> str | None:
@@ -76,6 +76,8 @@ def _false_verdict(case: Case, route: str, answer: Answer, first: Finding, rando
         point = Point(case, random, 3, answer.sizes, answer.values)
         compare(point, [answer.indices], replay)
         first.difference = first.difference or replay.difference
+        if replay.beyond:
+            return None
     if answer.verdict == "refuted" and not first.difference:
         looks = (examine(replace(case, largest=n), random, EXHAUSTIVE // 2) for n in (case.largest, 8))
         first.difference = next((look.difference for look in looks if look.difference), None)

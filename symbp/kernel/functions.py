@@ -107,6 +107,10 @@ def power(p: Poly, e: Number) -> Poly:
         if e < 0:
             raise Stuck("a denominator is zero")
         return {}
+    # A case on a sum with a binary entry or a sign in it is split by levels, and no longer protects that sum.
+    switched = (a for a, k in m if k * e < 0 and a.kind == "group" and a.sign != POSITIVE)
+    if any(_switches(_value(a)) for a in switched) and work.masked():
+        raise Stuck("a denominator may be zero where a case does not apply")
     work.spend(int(max(e, -e) * (c.numerator.bit_length() + c.denominator.bit_length())) // 64)
     if e.denominator == 1:
         return tidy({tuple((a, plain(k * e)) for a, k in m): plain(Fraction(c) ** int(e))})
@@ -178,7 +182,8 @@ def raised(base: Poly, exponent: Poly) -> Poly:
     c, m = factor(base)
     if c > 0 and all(a.sign == POSITIVE for a, _ in m):
         return exp(multiply(exponent, log(base)))
-    if constant.denominator > 1 or not base:
+    # xⁿ⁻¹ has a value at x = 0, where xⁿ/x has none.
+    if constant.denominator > 1 or not base or (constant < 0 and work.masked()):
         return atom("power", None, base, exponent).poly
     if is_integral(rest) and whole(rest) == rest and (parts := split(base)) != [(base, 1)]:
         return multiply(*(power(raised(p, exponent), e) for p, e in parts))
@@ -231,9 +236,13 @@ def _sign_atom(a: Atom, k: Number) -> Poly:
     return levels if (levels := _by_levels(sign, p)) is not None else atom("sign", None, p).poly
 
 
+def _switches(p: Poly) -> set[Atom]:
+    return {a for m in p for a, _ in m if a.kind in ("sign", "zero") or (a.kind == "entry" and a.special)}
+
+
 def _by_levels(function: Callable[[Poly], Poly], p: Poly) -> Poly | None:
     """function(p) case by case, if p holds just one sign or binary entry."""
-    switches = {a for m in p for a, _ in m if a.kind in ("sign", "zero") or (a.kind == "entry" and a.special)}
+    switches = _switches(p)
     if len({(a.label, a.args) for a in switches}) != 1 or any(
         e != 1 for m in p for a, e in m if a in switches
     ):

@@ -42,7 +42,19 @@ from symbp.kernel.ring import (
     work,
 )
 from symbp.kernel.sums import Substitution, within
-from symbp.network import Assumption, Binder, Cases, Claim, Entry, Indicator, Network, Product, Size
+from symbp.network import (
+    Apply,
+    Assumption,
+    Binder,
+    Cases,
+    Claim,
+    Entry,
+    Index,
+    Indicator,
+    Network,
+    Product,
+    Size,
+)
 from symbp.network.expressions import free_indices, nodes
 
 BUDGET = 150_000  # units of work for each attempt; a unit is about one product of two terms
@@ -116,6 +128,7 @@ class _Attempt:
             assumed={(a.name, a.property): axis for a, axis in axes.items()},
             axis_of=lambda a, axis: self.normal.axis(a.label, [dict(arg) for arg in a.args], axis),
             conditional=cache(lambda: _is_conditional(network, claim)),
+            masked=cache(lambda: _is_masked(network, claim)),
             peel=tactic.peel,
         )
         vars(work).update(vars(fresh))
@@ -321,6 +334,21 @@ def _is_conditional(network: Network, claim: Claim) -> bool:
     return any(_has_gaps(body, True) for body in bodies if body is not None) or any(
         _has_gaps(side, False) for side in (claim.left, claim.right)
     )
+
+
+def _is_masked(network: Network, claim: Claim) -> bool:
+    bodies = [network.quantities[name].body for name in network.graph.sources(claim.left, claim.right)]
+    pending, seen = [claim.left, claim.right, *claim.conditions, *bodies], set()
+    while pending:
+        for node in nodes(body) if (body := pending.pop()) is not None else ():
+            if isinstance(node, Indicator) and (
+                node.has(Entry) or node.free_symbols - node.atoms(Index, Size)
+            ):
+                return True
+            if isinstance(node, Apply) and node.name in network.functions.keys() - seen:
+                seen.add(node.name)
+                pending.append(network.functions[node.name].body)
+    return False
 
 
 @lru_cache(maxsize=1024)

@@ -50,6 +50,8 @@ class Workspace:
     axis_of: Callable[[Atom, int], tuple[Poly, Poly]] | None = None
     # Whether some term may be switched off, so that its denominator need not be defined.
     conditional: Callable[[], bool] = lambda: True
+    # Whether some term is switched off by a value, as by [x = 0], so that those very points count.
+    masked: Callable[[], bool] = lambda: True
     peel: bool = False  # split the first and last terms off sums, to bring their ranges to 1..n
     ragged: bool = False  # there was a sum that `peel` would change
 

@@ -180,6 +180,21 @@ def test_a_false_identity_is_refuted_and_the_kernel_alone_does_not_prove_it(name
         prove(net, claim(FALSE[name]))
 
 
+@pytest.mark.parametrize(
+    "sides",
+    [
+        (multiply(Cases(Indicator(y[k] + x[k], "=", 0), 1, 1, 1 / (y[k] + x[k])), y[k] + x[k]), 1),
+        (multiply(Cases(Indicator(1 - t, "=", 0), 1, 1, 1 / (1 - t)), 1 - t), 1),
+        (multiply(Product(sqrt((a - u) / eps), i, 2, n), Indicator(a - u, "=", 0)), 0),
+        (multiply((a - u) ** (n - 1), Indicator(a - u, "=", 0)), 0),
+    ],
+    ids=["a binary entry in the sum", "a binary entry alone", "an empty product", "a power of zero"],
+)
+def test_a_claim_that_fails_only_where_a_value_is_zero_is_not_proved(sides):
+    with pytest.raises(Stuck):
+        prove(net, claim(sides))
+
+
 def test_conditions_narrow_a_claim():
     off_diagonal = D(p[i], x[j]), -p[i] * p[j]
     assert isinstance(decide(net, claim(off_diagonal, Ne(i, j))), Proof)
