@@ -77,7 +77,7 @@ class ClosedForms:
 
     def _is_loss(self, name: str) -> bool:
         quantity = self.network.quantities[name]
-        return name == self.network.loss_name or (not quantity.ranges and not self.graph.readers[name])
+        return not quantity.ranges and (name == self.network.loss_name or not self.graph.readers[name])
 
     def _sweep(self, loss: str) -> Sweep:
         if loss not in self._sweeps:

@@ -338,7 +338,8 @@ def _is_conditional(network: Network, claim: Claim) -> bool:
 
 def _is_masked(network: Network, claim: Claim) -> bool:
     bodies = [network.quantities[name].body for name in network.graph.sources(claim.left, claim.right)]
-    pending, seen = [claim.left, claim.right, *claim.conditions, *bodies], set()
+    pending = [claim.left, claim.right, *claim.conditions, *bodies]
+    seen: set[str] = set()
     while pending:
         for node in nodes(body) if (body := pending.pop()) is not None else ():
             if isinstance(node, Indicator) and (

@@ -77,7 +77,7 @@ class Assembler:
 
     def scope(self, equations: list[Equation], borrows: bool, span: tuple[float, float]) -> Scope:
         """`span` are the positions that the model covers; with `borrows`, a network may fill its gaps."""
-        scope = Scope(equations)
+        scope = Scope(equations, mentions=self.notes.mentions)
         self._add_context(scope, span, borrows)
         own = [self.candidates[e] for e in equations if e in self.candidates]
         own += [

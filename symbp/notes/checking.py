@@ -12,7 +12,7 @@ from symbp.notes.assembly import Assembler
 from symbp.notes.judgement.review import Review
 from symbp.notes.names.equations import GIVEN, Equation, Notes, Text, gather
 from symbp.notes.names.naming import settle_names
-from symbp.notes.names.terms import free_letters, letters, refs
+from symbp.notes.names.terms import free_letters, has_derivative, letters, refs
 from symbp.notes.prose import read_facts
 from symbp.notes.reporting import Reporter
 from symbp.notes.scoping.definitions import candidate
@@ -64,7 +64,9 @@ def read_models(
     assembler, stretches = _split(texts)
     borrowers = {s.span[0] for s in stretches if network not in (None, "none")}
     if network is None:
-        found = [(s, borrowing.best_match(s.equations)) for s in stretches if _has_gaps(s.equations)]
+        changed = {fact.section for fact in assembler.notes.facts if fact.kind == "departure"}
+        open_ = [s for s in stretches if _has_gaps(s.equations) and not _departs(s.equations, changed)]
+        found = [(s, borrowing.best_match(s.equations)) for s in open_]
         if match := next((m for _, m in found if m is not None), None):
             assembler, stretches = _split([*texts, borrowing.as_text(match.network)])
             borrowers = {s.span[0] for s in stretches if match.share(s.equations)}
@@ -95,6 +97,12 @@ def _split(texts: Sequence[Text]) -> tuple[Assembler, list[Stretch]]:
     settle_names(notes)
     assembler = Assembler(notes)
     return assembler, Splitter(assembler).stretches()
+
+
+def _departs(equations: Sequence[Equation], sections: set[int]) -> bool:
+    """Whether a section changes the network in words alone, which makes its definitions wrong."""
+    forward = {e.section for e in equations if (d := candidate(e)) and not d.backward and d.name[0] != "Δ"}
+    return any(e.section in sections - forward and has_derivative(e.left) for e in equations)
 
 
 def _has_gaps(equations: Sequence[Equation]) -> bool:

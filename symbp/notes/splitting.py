@@ -35,6 +35,7 @@ class Splitter:
     def stretches(self) -> list[Stretch]:
         starts: list[tuple[int, Equation | None]] = [(0, None)]
         current: dict[str, Definition] = {}
+        inherited: dict[str, Definition] = {}
         counts: dict[str, tuple[int, int]] = {}
         for n, equation in enumerate(self.equations):
             definition = self.forward.get(equation)
@@ -42,10 +43,14 @@ class Splitter:
             start = clash or (definition and self._restart(n, definition, current))
             if start and start > starts[-1][0]:
                 starts.append((start, equation))
+                inherited = {} if clash else inherited | current
                 current = {d.name: d for e in reversed(self.equations[start:n]) if (d := self.forward.get(e))}
                 counts = {} if clash else counts
                 for earlier in range(start, n):
                     self._count(earlier, counts)
+            if _is_backward(equation, self.assembler.backward):
+                # A derivation has now used what the model inherits, so to restate that starts another.
+                current, inherited = inherited | current, {}
             self._count(n, counts)
             if definition is not None:
                 known = current.get(definition.name, definition)

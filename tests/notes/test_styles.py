@@ -187,6 +187,49 @@ $$dZ = A - 1$$ %% undecided | sigmoid
 """
 
 
-@table(COURSES, BORROWED, RESTATED, BATCH, ONE_OUTPUT, NAMES, IGNORANCE, CHAINS)
+DOUBTS = r"""
+== differentials with the data held constant
+$$E = X W - Y, \quad L = \mathrm{tr}(E^T E)$$
+$$dE = X dW, \quad dL = 2 \mathrm{tr}(E^T dE)$$ %% proved proved
+== small changes are no gradients
+$$y = 3 x, \quad L = y^2$$
+Make a small change $\delta x$.
+$$\delta y = 3 \delta x, \quad \delta x = 3 \delta y$$ %% proved undecided
+== an input that is said to move
+$$z = x y$$
+Take small changes $\delta x$ and $\delta y$.
+$$\delta z = y \delta x$$ %% undecided
+== capitals that may be matrices
+$$h = W_1 x, \quad y = W_2 h$$
+$$\pdv{y}{x} = W_2 W_1, \quad \pdv{y}{x} = W_1 W_2$$ %% proved undecided
+== the square of a matrix of no stated shape
+Let $A$ and $B$ be matrices. $$(A + B)^2 = A^2 + A B + B A + B^2$$ %% undecided
+== a block may mix entries
+$$y = x + F(x), \quad L = \frac12 \|y\|^2$$
+$$\pdv{L}{x_i} = y_i \pdv{y_i}{x_i}$$ %% undecided
+== the textbook network, changed in words
+Take the textbook network, but with tanh in the hidden layer.
+$$\pdv{E_k}{w_{hj}} = -g_j b_h, \quad \pdv{\beta_j}{b_h} = w_{hj}$$ %% undecided undecided
+$$\pdv{b_h}{\alpha_h} = 1 - b_h^2, \quad \pdv{\alpha_h}{v_{ih}} = x_i$$ %% undecided undecided
+== an inherited loss is restated
+$$p = w x, \quad L = (p - y)^2$$
+$$\pdv{L}{w} = 2 (p - y) x$$ %% proved
+# Another output
+$$p = w^2 x$$
+$$\pdv{L}{w} = 4 (p - y) w x$$ %% proved
+# Another loss
+$$L = p y$$
+$$\pdv{L}{w} = 2 w x y$$ %% proved
+== a gradient that a loop adds to
+$$c_t = f_t \odot c_{t-1}, \quad h_t = \tanh(c_t), \quad L = \sum_t \|h_t\|^2$$
+$$dc_t \mathrel{+}= dh_t \odot (1 - h_t^2)$$
+$$dc_{t-1} = dc_t \odot f_t$$ %% undecided
+== a word that may be among those summed over
+$$J = u_o^T v + \sum_{k=1}^K (u_k^T v)^2$$
+$$\pdv{J}{u_o} = v$$ %% undecided
+"""
+
+
+@table(DOUBTS, COURSES, BORROWED, RESTATED, BATCH, ONE_OUTPUT, NAMES, IGNORANCE, CHAINS)
 def test_styles(notes):
     judged(notes)

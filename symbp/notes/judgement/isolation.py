@@ -71,8 +71,8 @@ def _has_array(model: Model, node: Node) -> bool:
     def is_array(ref: Ref) -> bool:
         if (signature := model.table.signatures.get(ref.name)) and signature.rank > len(ref.indices):
             return True
-        unknown = signature is None and ref.name not in model.words.sizes and ref.name != "eta"
-        unsure = unknown and not ref.indices and (ref.capital or model.table.survey.any_matrices)
+        plain = not ref.indices and ref.name not in model.words.sizes and ref.name != "eta"
+        unsure = plain and (ref.capital or (signature is None and model.table.survey.any_matrices))
         return ref.style.bold or unsure or any(isinstance(i, tree.Dots) for i in ref.indices)
 
     if isinstance(node, Applied) and _is_sample(node):

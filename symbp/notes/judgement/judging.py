@@ -26,12 +26,12 @@ from symbp.notes.names.terms import (
     Applied,
     NotUnderstood,
     Shorthand,
-    bare,
+    names,
 )
 from symbp.notes.scoping.customs import named_function
 from symbp.notes.scoping.definitions import Definition
 from symbp.notes.syntax import Span, tree
-from symbp.notes.syntax.tree import walk
+from symbp.notes.syntax.tree import Node, walk
 from symbp.results import Verdict
 from symbp.verdicts import Undecided, decide
 
@@ -194,21 +194,18 @@ class Judge:
         section compares.
         """
         sides = sides_of(equation)
+        if self.model.scope.stated("differentials") == "only" and _marked(sides.left, sides.right):
+            advice = "declare the shapes, or state the gradient"
+            return self._as_differentials(sides) or undecided(
+                Doubt("it is not proved of small changes", advice)
+            )
         finding = self.attempt(sides, before)
         if finding.verdict != "proved" and _between_differentials(sides):
-            moving = self.attempt(replace(sides, differentials=True))
-            if moving.verdict == "proved":
-                return replace(moving, reason="read with d as a differential")
-            marked = [
-                bare(p.body) for s in (sides.left, sides.right) for p in walk(s) if isinstance(p, Shorthand)
-            ]
-            if finding.verdict == "refuted" and any(getattr(m, "name", "") in self.losses for m in marked):
-                return undecided(
-                    Doubt(
-                        "it is not proved as a step between differentials",
-                        "declare the shapes, or state the gradient",
-                    )
-                )
+            if moving := self._as_differentials(sides):
+                return moving
+            if finding.verdict == "refuted" and _marked(sides.left, sides.right) & self.losses:
+                advice = "declare the shapes, or state the gradient"
+                return undecided(Doubt("it is not proved as a step between differentials", advice))
         if finding.verdict != "refuted":
             return finding
         for lowered in finding.others:
@@ -229,6 +226,20 @@ class Judge:
         if doubt := self._well_known(equation, finding):
             return undecided(doubt, finding.lowered)
         return finding
+
+    def _as_differentials(self, sides: Sides) -> Finding | None:
+        """With every input moving; or else only those that the notes ever give a d."""
+        moving = replace(sides, differentials=True)
+        if (found := self.attempt(moving)).verdict == "proved":
+            return replace(found, reason="read with d as a differential")
+        marked = _marked(*self.model.claims, *self.model.scope.mentions)
+        still = frozenset(q.name for q in self.model.network.with_role("input")) - marked
+        found = self.attempt(replace(moving, still=still)) if still else found
+        if found.verdict != "proved" or not marked - self.model.words.computed:
+            return None
+        if marked & self.losses or self.model.scope.stated("differentials"):
+            return replace(found, reason="read with d as a differential, and the other inputs constant")
+        return undecided(Doubt("it holds of differentials, not of gradients", 'say "taking differentials"'))
 
     def _doubt(self, footing: Footing, equation: Equation, derived: bool, cases: Cases) -> Doubt | None:
         return (
@@ -315,6 +326,11 @@ def _decide(lowered: Lowered, claim: Claim) -> Proof | Counterexample | Undecide
         return decide(lowered.network, claim)
     except DefinitionError as error:
         return Undecided(str(error))
+
+
+def _marked(*sides: Node) -> set[str]:
+    """The names that stand behind a d."""
+    return {name for side in sides for p in walk(side) if isinstance(p, Shorthand) for name in names(p)}
 
 
 def _between_differentials(sides: Sides) -> bool:

@@ -21,7 +21,18 @@ from symbp.notes.meaning.models import Model
 from symbp.notes.meaning.readings import Doubt
 from symbp.notes.meaning.values import Mismatch
 from symbp.notes.names.equations import GIVEN, Equation, Notes, is_name
-from symbp.notes.names.terms import Applied, Faulty, Shorthand, has_derivative, is_numeric, names, refs
+from symbp.notes.names.terms import (
+    Applied,
+    Faulty,
+    Power,
+    Ref,
+    Shorthand,
+    has_derivative,
+    is_numeric,
+    names,
+    refs,
+)
+from symbp.notes.prose import Fact
 from symbp.notes.scoping.customs import step_function
 from symbp.notes.scoping.definitions import (
     Definition,
@@ -56,6 +67,7 @@ class Review:
             self._judge_chain(chain)
         try_layouts(self.judge, self.findings, self._in_full)
         self._one_output()
+        self._numbers_or_matrices()
         self._rivals()
         self._direct_derivatives()
         self._premises()
@@ -160,6 +172,21 @@ class Review:
                         "it holds only for a single output", "declare the shapes, or sum the loss over them"
                     )
                 )
+
+    def _numbers_or_matrices(self) -> None:
+        """Capitals with no sign of being matrices are read as numbers, but no proof may need that."""
+        known = {ref.name for ref in self.scope.said("property", "scalar")}
+        for equation, finding in self.findings.items():
+            capitals = [ref for ref in _capitals_together(equation) if ref.name not in known]
+            plain = finding.lowered is not None and not finding.lowered.arrays and not self.arithmetic.worked
+            if finding.verdict != "proved" or not plain or len(capitals) < 2:
+                continue
+            fact = Fact("property", "matrix", tuple(capitals), (), equation.sign.span, 0, 0)
+            judge = Judge(Model(replace(self.scope, facts=[fact, *self.scope.facts])))
+            if judge.attempt(sides_of(equation)).verdict != "proved":
+                both = " and ".join(ref.tex for ref in capitals[:2])
+                doubt = Doubt(f"it holds if {both} are numbers, not matrices", f'add "{both} are scalars"')
+                self.findings[equation] = undecided(doubt)
 
     def _rivals(self) -> None:
         """A forward quantity that is stated again, differently: a step may go by either statement."""
@@ -297,10 +324,16 @@ class Review:
 
     def _accumulations(self) -> None:
         """`dx = …` and later `dx = dx + …`: the first is only a share of the gradient."""
-        added = {e.left: e for e in self.findings if is_assignment(e) and has_derivative(e.left)}
+        added = [e for e in self.findings if is_assignment(e) and has_derivative(e.left)]
         for equation, finding in self.findings.items():
-            later = added.get(self.chains[equation.chain][0].left)
-            if finding.verdict == "refuted" and later is not None and later.position >= equation.position:
+            left = self.chains[equation.chain][0].left
+            # In a loop over time, what is added to step t comes after what step t + 1 hands back.
+            adding = (
+                e
+                for e in added
+                if (e.position >= equation.position if e.left == left else names(e.left) == names(left))
+            )
+            if finding.verdict == "refuted" and (later := next(adding, None)) is not None:
                 reason = f"it is only a share of what line {later.sign.span.line} adds to"
                 self.findings[equation] = undecided(Doubt(reason, "write the whole gradient as one sum"))
 
@@ -325,6 +358,17 @@ class Review:
                         Doubt(reason, "count that path here, or in a total derivative of the loss")
                     )
                     break
+
+
+def _capitals_together(equation: Equation) -> list[Ref]:
+    """The capitals without indices that some product of the step has several of."""
+    found: dict[str, Ref] = {}
+    for part in (p for side in (equation.left, equation.right) for p in walk(side)):
+        factors = [f.base if isinstance(f, Power) else f for f in getattr(part, "factors", ())]
+        own = [f for f in factors if isinstance(f, Ref) and f.capital and not f.indices]
+        own = [f for f in own if f.style.letter in ("W", "U", "V", "Theta") or f.style.sub or f.label]
+        found |= {ref.name: ref for ref in own} if len(set(own)) > 1 else {}
+    return list(found.values())
 
 
 def _stray_partial(equation: Equation) -> str:

@@ -218,13 +218,19 @@ def applied(low: Lowering, node: Applied, like: Value | None) -> Value:
         )
     if node.primes and (len(values) > 1 or (loss and values[0].rank)):
         raise NotUnderstood("a prime here names no variable", r"write \frac{\partial}{\partial x}", node.span)
-    if not defined and (len(values) > 1 or loss or is_word(Symbol(function.style.letter))):
+    if not defined and (len(values) > 1 or loss or _may_mix(low, function, values)):
         low.words.general.add(name)
         if loss or (like is not None and not like.rank):
             return scalar(lambda: Apply(name, [(0,)] * node.primes, *(whole(low, v) for v in values), *extra))
         if any(value.rank for value in values):
             return _mixing(low, node, values, extra)
     return low.entrywise(values, lambda *xs: Apply(name, [(0,)] * node.primes, *xs, *extra))
+
+
+def _may_mix(low: Lowering, function: Ref, values: list[Value]) -> bool:
+    """σ, f and g act entry by entry; a word may not, nor a capital that never takes a prime."""
+    block = function.capital and values[0].rank > 0 and function.name not in low.table.survey.primed
+    return block or function.name in low.words.mixing or is_word(Symbol(function.style.letter))
 
 
 def _mixing(low: Lowering, node: Applied, values: list[Value], extra: list[Expr]) -> Value:

@@ -22,12 +22,13 @@ from symbp.notes.syntax.tree import Node, walk
 
 @dataclass(frozen=True)
 class Sides:
-    """A step as terms. With `differentials`, `dX` is how X moves rather than a gradient."""
+    """A step as terms. With `differentials`, `dX` is how X moves, and the inputs in `still` do not."""
 
     left: Node
     right: Node
     conditions: tuple[Node, ...] = ()
     differentials: bool = False
+    still: frozenset[str] = frozenset()
 
 
 @dataclass
@@ -65,7 +66,7 @@ def lower_step(model: Model, sides: Sides, reading: Reading) -> Lowered:
     claim = _claim(low, a.entry(indices), b.entry(indices), axes, [c.expr for c in conditions])
     network = _extended(model, low, local, claim)
     if sides.differentials:
-        network = _in_motion(network)
+        network = _in_motion(network, sides.still)
     provisos = [_is_diagonal(low, jacobian, around) for jacobian in low.provisos]
     axes = [r for index in indices for r in claim.ranges if r.index.name == index.name]
     rows = a.shape[0] is None if a.rank == 1 else low.table.rows
@@ -209,12 +210,12 @@ def _is_diagonal(low: Lowering, jacobian: Value, around: list[Index]) -> Claim:
     return _claim(low, entry, multiply(*same, entry), axes, [])
 
 
-def _in_motion(network: Network) -> Network:
+def _in_motion(network: Network, still: frozenset[str]) -> Network:
     """The network with each free quantity moving at a speed of its own: X + t·dX."""
     moving = network.copy()
     time = Entry(calculus.MOTION)
     moving.put(Quantity(time.name, (), "input"))
-    for quantity in network.with_role("input"):
+    for quantity in (q for q in network.with_role("input") if q.name not in still):
         start, speed = (replace(quantity, name=f"{quantity.name}{mark}") for mark in ("₀", "̇"))
         moving.put(start)
         moving.put(replace(speed, tex=f"d{quantity.tex}" if quantity.tex else None))

@@ -75,6 +75,7 @@ def vocabulary(scope: Scope, definitions: Mapping[str, Definition], functions: C
     words.defined = {name for name in definitions if name not in functions}
     words.computed = set(words.defined)
     words.batch = _batch(scope)
+    words.mixing = {ref.name for ref in scope.said("function", "mixing")}
     words.defined |= {d.subject.name for d in scope.declarations if isinstance(d.subject, Ref) and d.sizes}
     words.defined |= {scope.loss.name} if scope.loss else set()
     words.special = {

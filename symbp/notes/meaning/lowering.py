@@ -32,6 +32,7 @@ from symbp.notes.names.terms import (
     is_number,
     letters,
     limit_letters,
+    names,
     refs,
 )
 from symbp.notes.syntax import tree
@@ -52,6 +53,7 @@ class Vocabulary:
     widths: dict[str, Ref] = field(default_factory=dict)
     general: set[str] = field(default_factory=set)  # abstract functions that may not act entry by entry
     computed: set[str] = field(default_factory=set)  # those with a definition
+    mixing: set[str] = field(default_factory=set)  # functions that are said to take whole vectors
     loss: Ref | None = None
     batch: Ref | None = None  # the m of a 1/m that averages over samples
     entrywise: set[str] = field(default_factory=set)  # operators that are said to be so
@@ -84,6 +86,8 @@ class Lowering:
         self.written = {letter for side in sides for letter in free_letters(side)}
         self.algebra: Algebra = Algebra(table.axes, reading, set(letters(*sides)) | words.sizes, defining)
         self.sizes = words.sizes | {x for side in sides for x in limit_letters(side)}
+        slopes = [part for side in sides for part in tree.walk(side) if isinstance(part, tree.Derivative)]
+        self.varied = {x for slope in slopes for x in letters(*slope.by)}  # the indices of their variables
         self.ranged: set[str] = set()  # the letters that the step gives a range
         self.labels = list(dict.fromkeys(r.label for side in sides for r in refs(side) if r.label))
         self.entries = bool(arities(*sides))  # whether it is written entry by entry
@@ -227,8 +231,7 @@ class Lowering:
             raise NotUnderstood(
                 "this condition is not read", r"write it like $i \neq j$ or $z > 0$", node.span
             )
-        names = {ref.name for ref in refs(node)}
-        indexed = bool(names & {*self.bound, *self.written})
+        indexed = bool({ref.name for ref in refs(node)} & {*self.bound, *self.written})
         sides = [self._compared(side, indexed) for side in node.sides]
         return [
             self.entrywise(sides[n : n + 2], lambda a, b, kind=kind: Indicator(a, kind, b), "compared")
@@ -303,6 +306,9 @@ class Lowering:
                 )
             if self.reading.otherwise():
                 return products.times(self, base, base, "@")
+        elif base.rank == 2 and not self.defining and not set(names(node.base)) & self.words.computed:
+            doubt = Doubt("a power of a matrix may be a matrix product", "declare the shapes")
+            self.reading.doubts += [doubt] * all(map(self.table.axes.is_open, base.axes))
         if base.rank == 1 and is_number(node.exponent, "2") and self.reading.otherwise():
             return self.algebra.total(base.map(calls.square))
         if base.diagonal:

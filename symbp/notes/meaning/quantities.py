@@ -81,7 +81,7 @@ def _scripts(low: Lowering, ref: Ref, signature: Signature) -> list[Expr | None]
         beside = low.labels if letter in omitted and letter not in low.bound and not low.defining else []
         scripts.append(low.index(low.reading.choose(beside)) if beside else low.slot(letter).value)
         # A letter that no sum runs over, such as a word o, picks one entry throughout the notes.
-        fixed = letter not in omitted and letter not in {*"ijk", *low.table.survey.summed}
+        fixed = letter not in omitted and letter not in {*"ijk", *low.table.survey.summed, *low.varied}
         if letter not in low.bound and not (fixed and letter in low.written):
             reason = f"there is one {ref.tex} for each ${letter}$, and the step does not say which it means"
             low.reading.doubts.append(Doubt(reason, f"write the index ${letter}$ on {ref.tex} throughout"))

@@ -11,6 +11,7 @@ from symbp.notes.meaning.axes import LABEL, Axes, Axis
 from symbp.notes.meaning.values import Value
 from symbp.notes.names.symbols import COUNT_LETTERS, LOSS_LETTERS, SCALAR_LETTERS
 from symbp.notes.names.terms import (
+    Applied,
     Component,
     Power,
     Ref,
@@ -79,6 +80,7 @@ class Survey:
         self.summed = {
             x for part in self._nodes if isinstance(part, tree.BigOperator) for x in bound_by(part)
         }
+        self.primed = {p.function.name for p in self._nodes if isinstance(p, Applied) and p.primes}
         self.bold = {ref.name for ref in everything if ref.style.bold}
         self.heavy = {(ref.name, len(ref.indices)) for ref in everything if ref.style.bold}
         self.arrays = {(r.name, len(r.indices)) for part in self._nodes for r in array_operands(part)}

@@ -329,6 +329,11 @@ class _Reader:
 
     def _constraints(self) -> Iterator[Fact]:
         """What symbp cannot use in a proof, but must not ignore in a refutation."""
+        if phrases.DEPARTURE.search(self.text):
+            yield self._fact("departure", "", [], False)
+        for match in phrases.MIXES.finditer(self.text):
+            if subjects := self._named(match[1]):
+                yield self._fact("function", "mixing", subjects, False)
         for match in phrases.DETACHED.finditer(self.text):
             if subjects := self._named(match.group()):
                 yield self._fact("detached", "", subjects, bool(NEGATION.search(self._clause(match.start()))))

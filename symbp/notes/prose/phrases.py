@@ -8,7 +8,7 @@ from typing import Literal
 from symbp.notes.prose.wording import TERM
 
 FactKind = Literal[
-    "function",  # a name in FUNCTIONS, "any" or "activation"; with no subject, it is about the activation
+    "function",  # a name in FUNCTIONS, "any", "mixing" or "activation"; with no subject, the activation
     "depends",  # the subjects are some function of the objects, and of nothing else
     "role",  # input, label, parameter, weight, bias, constant, rate, loss, output, hidden, size, upstream
     # "restricted" is any property that symbp cannot use, such as orthogonal or centred.
@@ -24,6 +24,8 @@ FactKind = Literal[
     "descent",  # training is by gradient descent
     "summation",  # repeated indices are summed
     "gradient-prefix",  # a leading d marks the gradient of the loss
+    "differentials",  # a leading d or δ may mark a differential; or "only" that
+    "departure",  # the notes say in words that they change a well-known network
     "superscript",  # sample, layer, time
     "origin",  # "0" or "1", where indices start
 ]
@@ -147,6 +149,18 @@ CONSTRAINT = re.compile(
     r"|normali[sz]ed|standardi[sz]ed|whitened|cent(?:er|r)ed|zero[ -]mean|mean zero|sums? to (?:0|zero))"
     r"|正交|对角矩?阵|三角矩?阵|反对称|单位向量|归一化|标准化|中心化|白化|均值为[零0]|零均值"
 )
+_VARIANT = r"(?:tanh|relu|softmax|cross[ -]entropy|交叉熵|双曲正切)"
+DEPARTURE = re.compile(
+    rf"(?:but with|replace.{{0,40}}(?:by|with)|换[成为]|改[成为用])[^.;]{{0,16}}{_VARIANT}"
+    rf"|{_VARIANT}[^.;]{{0,30}}(?:instead of|rather than|代替|替代)"
+    r"|output (?:units?|layer) (?:are|is) linear|linear output|线性输出"
+    r"|输出层[^,;]{0,4}(?:线性|不[用需].?激活)"
+    r"|bias[^.;]{0,40}not a threshold|(?:阈值|减)[^.;]{0,12}改[成为][^.;]{0,4}偏置"
+)
+MIXES = re.compile(
+    rf"({TERM}) (?:normali[sz]es|mixes|permutes|maps (?:a|the) vector"
+    r"|(?:is|be) [a-z ]{0,30}(?:function|map) from)"
+)
 DETACHED = re.compile(
     rf"(?:treat|regard|hold|keep)\w* (?:[a-z]+ ){{0,2}}({TERM}) (?:as (?:an? )?)?(?:constant|fixed)"
     rf"|({TERM}) is (?:(?:treated|held|regarded) (?:as )?(?:an? )?(?:constant|fixed)|detached)"
@@ -204,6 +218,12 @@ CONVENTIONS = [
         r"(?:bar|overbar|overline)s? (?:[a-z]+ ){0,4}?(?:denotes?|marks?|means?|for) (?:[a-z]+ ){0,2}?"
         r"(?:gradient|derivative|adjoint)s?|[横划]线[^,;]{0,16}(?:梯度|导数)",
     ),
+    Phrase(
+        "differentials",
+        "only",
+        rf"small (?:change|perturbation|variation)s?(?= {TERM}| in {TERM})|perturb(?=.*{TERM})",
+    ),
+    Phrase("differentials", "also", r"differentials|the differential|(?:取|求|全|矩阵)微分"),
     Phrase("descent", "", r"(?:gradient|steepest)[ -]descent|sgd|梯度下降|最速下降|负梯度方向"),
     Phrase(
         "summation",

@@ -25,6 +25,7 @@ class Scope:
     settled: set[Equation] = field(default_factory=set)  # the equations that are no claims
     declarations: list[Declaration] = field(default_factory=list)
     ranges: list[tree.Range] = field(default_factory=list)
+    mentions: list[Node] = field(default_factory=list)  # formulas with no sign, anywhere in the notes
     facts: list[Fact] = field(default_factory=list)
     loss: Ref | None = None
     overruled: list[Definition] = field(default_factory=list)
