@@ -5,7 +5,7 @@ from itertools import product
 
 from symbp.kernel import functions as fn
 from symbp.kernel.integers import Facts, eliminate, equals_zero, implies, solve
-from symbp.kernel.ring import Atom, Poly, freeze, named, scale, subtract, work
+from symbp.kernel.ring import ONE, Atom, Poly, freeze, multiply, named, scale, subtract, work
 from symbp.kernel.sums import Substitution
 
 
@@ -38,12 +38,17 @@ class Corner:
             needed = [*gaps, *(scale(gap, -1) for gap in gaps), *map(put, reached)]
             instance = put(self.argument)
             if (
-                zero in named(fn.is_zero(instance))
+                _forces(zero, fn.is_zero(instance))
                 and all(implies(facts, p) for p in needed)
                 and all(_harmless(put(p), instance, facts) for p in self.nonzero)
             ):
                 return True
         return False
+
+
+def _forces(zero: Atom, condition: Poly) -> bool:
+    """Whether the condition holds wherever `zero` does. To be one of its cases is not enough."""
+    return zero in named(condition) and not multiply(zero.poly, subtract(ONE, condition))
 
 
 def _harmless(p: Poly, argument: Poly, facts: Facts) -> bool:

@@ -51,6 +51,7 @@ conv = net.define("conv", i, Sum(w[c] * long[i + c - 1], c))
 o = Index("o", n + K - 1)
 u, v = Symbol("u"), Symbol("v")
 same, other = Indicator(i, "=", j), Indicator(j, "!=", i)
+stepped = Cases(Indicator(a, "<", 0), n, 1, u) + 1
 
 TRUE = {
     "sigmoid reflects": (1 - sigmoid(u), sigmoid(-u)),
@@ -187,8 +188,15 @@ def test_a_false_identity_is_refuted_and_the_kernel_alone_does_not_prove_it(name
         (multiply(Cases(Indicator(1 - t, "=", 0), 1, 1, 1 / (1 - t)), 1 - t), 1),
         (multiply(Product(sqrt((a - u) / eps), i, 2, n), Indicator(a - u, "=", 0)), 0),
         (multiply((a - u) ** (n - 1), Indicator(a - u, "=", 0)), 0),
+        (relu.prime(stepped) + Indicator(a, "=", 0), relu.prime(stepped)),
     ],
-    ids=["a binary entry in the sum", "a binary entry alone", "an empty product", "a power of zero"],
+    ids=[
+        "a binary entry in the sum",
+        "a binary entry alone",
+        "an empty product",
+        "a power of zero",
+        "no corner",
+    ],
 )
 def test_a_claim_that_fails_only_where_a_value_is_zero_is_not_proved(sides):
     with pytest.raises(Stuck):
