@@ -343,7 +343,7 @@ def _is_masked(network: Network, claim: Claim) -> bool:
     while pending:
         for node in nodes(body) if (body := pending.pop()) is not None else ():
             if isinstance(node, Indicator) and (
-                node.has(Entry) or node.free_symbols - node.atoms(Index, Size)
+                node.has(Entry, Binder) or node.free_symbols - node.atoms(Index, Size)
             ):
                 return True
             if isinstance(node, Apply) and node.name in network.functions.keys() - seen:

@@ -146,7 +146,9 @@ def bind(kind: str, index: Atom, lo: Poly, hi: Poly, body: Poly, facts: Facts) -
     shifted = Substitution({index: add(index.poly, subtract(lo, ONE))}, renames=True)(body)
     factors = []
     for p, e in fn.split(shifted):
-        if all(index not in a.free for m in p for a, _ in m):
+        # An empty product of zeros is 1, which the rules for powers do not provide for.
+        vanishing = sign_of(p) != POSITIVE and not implies(facts, subtract(count, ONE))
+        if all(index not in a.free for m in p for a, _ in m) and not (vanishing and work.masked()):
             whole = fn.raised(p, count)
         elif sign_of(p) == POSITIVE:
             whole = fn.exp(bind("sum", index, ONE, count, fn.log(p), facts))

@@ -189,6 +189,7 @@ def test_a_false_identity_is_refuted_and_the_kernel_alone_does_not_prove_it(name
         (multiply(Product(sqrt((a - u) / eps), i, 2, n), Indicator(a - u, "=", 0)), 0),
         (multiply((a - u) ** (n - 1), Indicator(a - u, "=", 0)), 0),
         (relu.prime(stepped) + Indicator(a, "=", 0), relu.prime(stepped)),
+        (Indicator(Product(1 - n, i, 2, n), "!=", 0), Indicator(n, ">", 1)),
     ],
     ids=[
         "a binary entry in the sum",
