@@ -197,6 +197,7 @@ def test_a_false_identity_is_refuted_and_the_kernel_alone_does_not_prove_it(name
         "an empty product",
         "a power of zero",
         "no corner",
+        "no zero",
     ],
 )
 def test_a_claim_that_fails_only_where_a_value_is_zero_is_not_proved(sides):
