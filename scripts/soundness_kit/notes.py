@@ -119,6 +119,7 @@ def writable(case: Case) -> bool:
     tops = [node.args[0] for node in parts if node.op in ("partial", "direct")]
     return (
         all(axis.lo == tree(1) for axis in axes)
+        and not any(node.op == "direct" and node.args[0].label == case.loss for node in parts)
         and all(node in limits for node in parts if node.op == "size")
         and not any(
             top.op == "entry" and top.label != case.loss and case.variables[top.label].body for top in tops

@@ -309,7 +309,9 @@ class Point:
         if self.style == "whole":
             return Fraction(self.random.choice((1, 2) if "positive" in facts else (-2, -1, 0, 0, 1, 2)))
         positive = self.style == "positive" or "positive" in facts or self.random.random() < 0.5
-        return Fraction(self.random.randint(32, 600) * (1 if positive else -1), 256)
+        size = self.random.randint(32, 600)
+        wide = 4 if size % 16 == 0 else 1  # now and then past a threshold such as 3
+        return Fraction(size * wide * (1 if positive else -1), 256)
 
     def distribution(self, length: int, facts: Sequence[str]) -> list[Fraction]:
         if "binary" in facts:
