@@ -64,7 +64,9 @@ def read_models(
     assembler, stretches = _split(texts)
     borrowers = {s.span[0] for s in stretches if network not in (None, "none")}
     if network is None:
-        changed = {fact.section for fact in assembler.notes.facts if fact.kind == "departure"}
+        changed = {
+            fact.section for fact in assembler.notes.facts if fact.kind == "departure" and not fact.value
+        }
         open_ = [s for s in stretches if _has_gaps(s.equations) and not _departs(s.equations, changed)]
         found = [(s, borrowing.best_match(s.equations)) for s in open_]
         if match := next((m for _, m in found if m is not None), None):

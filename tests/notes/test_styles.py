@@ -220,6 +220,18 @@ $$\pdv{L}{w} = 4 (p - y) w x$$ %% proved
 # Another loss
 $$L = p y$$
 $$\pdv{L}{w} = 2 w x y$$ %% proved
+== a heading that goes back
+$$p = w x$$
+$$\pdv{p}{w} = x$$ %% proved
+# Squared
+$$p = w^2 x$$
+$$\pdv{p}{w} = x$$ %% refuted
+# Back to the line
+$$\pdv{p}{w} = x$$ %% undecided
+== a mean at one weight and not the other, with no loss
+$$Z = W A + b$$
+$$dW = \frac1m dZ A^T$$ %% undecided
+$$db = \sum_i dZ^{(i)}$$ %% proved
 == a gradient that a loop adds to
 $$c_t = f_t \odot c_{t-1}, \quad h_t = \tanh(c_t), \quad L = \sum_t \|h_t\|^2$$
 $$dc_t \mathrel{+}= dh_t \odot (1 - h_t^2)$$

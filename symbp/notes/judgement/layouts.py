@@ -28,6 +28,8 @@ def try_layouts(judge: Judge, findings: Findings, in_full: Callable[[Judge, Equa
             continue
         kept = [e for e in steps if findings[e].verdict == "proved" and not findings[e].reason and not stated]
         losses = {e.section for e in kept if other.attempt(sides_of(e)).verdict != "proved"}
+        if layout.per_sample and model.assumed:  # with no loss to go by, either side may be the mistake
+            findings |= {e: _unstated(layout) for e in gains if e.section in losses}
         for equation in (e for e in failing if e.section not in losses):
             if equation in gains:
                 near = sum(e.section == equation.section for e in gains)

@@ -73,6 +73,7 @@ class Review:
         self._premises()
         self._accumulations()
         self._special_cases()
+        self._returns()
         for own in self.scope.overruled:
             if own.equation in self.findings and self.findings[own.equation].verdict != "proved":
                 reason = f"it is faulty or differs from the network's {own.head.tex}, which was used instead"
@@ -321,6 +322,16 @@ class Review:
                     Footing(self.model, finding.lowered), equation, equation.opens and equation.left in proved
                 )
                 self.findings[equation] = undecided(doubt) if doubt else finding
+
+    def _returns(self) -> None:
+        """Under the heading "Back to linear regression", an earlier model may be meant."""
+        back = {fact.section for fact in self.scope.facts if (fact.kind, fact.value) == ("departure", "back")}
+        back -= {d.equation.section for d in self.scope.definitions.values() if not d.backward}
+        later = self.scope.equations[:1] != self.notes.equations[:1]
+        for equation, finding in self.findings.items():
+            if later and finding.verdict == "refuted" and equation.section in back:
+                doubt = Doubt("its heading goes back to an earlier model", "restate that model's equations")
+                self.findings[equation] = undecided(doubt)
 
     def _accumulations(self) -> None:
         """`dx = …` and later `dx = dx + …`: the first is only a share of the gradient."""

@@ -331,6 +331,8 @@ class _Reader:
         """What symbp cannot use in a proof, but must not ignore in a refutation."""
         if phrases.DEPARTURE.search(self.text):
             yield self._fact("departure", "", [], False)
+        if self.sentence.level and phrases.RETURN.search(self.text):
+            yield self._fact("departure", "back", [], False)
         for match in phrases.MIXES.finditer(self.text):
             if subjects := self._named(match[1]):
                 yield self._fact("function", "mixing", subjects, False)

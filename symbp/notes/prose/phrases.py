@@ -25,7 +25,7 @@ FactKind = Literal[
     "summation",  # repeated indices are summed
     "gradient-prefix",  # a leading d marks the gradient of the loss
     "differentials",  # a leading d or δ may mark a differential; or "only" that
-    "departure",  # the notes say in words that they change a well-known network
+    "departure",  # the notes say in words that they change the network, or go "back" to an earlier one
     "superscript",  # sample, layer, time
     "origin",  # "0" or "1", where indices start
 ]
@@ -157,6 +157,7 @@ DEPARTURE = re.compile(
     r"|输出层[^,;]{0,4}(?:线性|不[用需].?激活)"
     r"|bias[^.;]{0,40}not a threshold|(?:阈值|减)[^.;]{0,12}改[成为][^.;]{0,4}偏置"
 )
+RETURN = re.compile(r"^(?:going )?back to|^return(?:ing)? to|回到")
 MIXES = re.compile(
     rf"({TERM}) (?:normali[sz]es|mixes|permutes|maps (?:a|the) vector"
     r"|(?:is|be) [a-z ]{0,30}(?:function|map) from)"
