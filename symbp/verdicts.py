@@ -22,15 +22,13 @@ def decide(network: Network, claim: Claim) -> Verdict:
     """Prove the claim for all sizes, or refute it, or say why neither worked."""
     search = Search(network, claim)
     # A few cheap points spare the kernel most false claims, and show that the domain is not empty.
-    if found := search.glance():
-        return found
-    try:
-        proof = prove(network, claim)
-        obstacle = ""
-    except Stuck as stuck:
-        proof, obstacle = None, str(stuck)
-    if (proof is None or not search.defined) and (found := search.thorough()):
+    if found := search.glance() or (None if search.defined else search.thorough()):
         return found
     if not search.defined:
         return Undecided(f"no point was found at which both sides are defined: {search.obstacle}")
-    return proof or Undecided(f"the sides agree at every point tried, but {obstacle}", agrees=True)
+    try:
+        return prove(network, claim)
+    except Stuck as stuck:
+        return search.thorough() or Undecided(
+            f"the sides agree at every point tried, but {stuck}", agrees=True
+        )

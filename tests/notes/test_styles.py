@@ -232,6 +232,9 @@ $$\pdv{p}{w} = x$$ %% undecided
 $$Z = W A + b$$
 $$dW = \frac1m dZ A^T$$ %% undecided
 $$db = \sum_i dZ^{(i)}$$ %% proved
+== an index that is also a vector
+$$\mathbf i = \tanh(W \mathbf x), \quad L = \|\mathbf i\|^2$$
+$$\pdv{L}{x_j} = \sum_{k \neq i} x_k$$ %% unread
 == a gradient that a loop adds to
 $$c_t = f_t \odot c_{t-1}, \quad h_t = \tanh(c_t), \quad L = \sum_t \|h_t\|^2$$
 $$dc_t \mathrel{+}= dh_t \odot (1 - h_t^2)$$

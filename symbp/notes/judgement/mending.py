@@ -21,6 +21,7 @@ from symbp.printing.matrix import matrix_tex
 from symbp.printing.tex import tex
 
 MAX_EDITS = 60
+MAX_PROOFS = 3
 
 
 def show(lowered: Lowered, expr: Expr) -> str:
@@ -60,13 +61,19 @@ def mend_shapes(judge: Judge, sides: Sides, finding: Finding) -> Finding:
     kinds = _linked(sides.right), _edits(sides.right), _misnamed(judge, sides.right)
     changes = chain.from_iterable(islice(kind, MAX_EDITS) for kind in kinds)
     edits = [(replace(sides, right=right), words) for right, words in changes]
-    for edited, words in edits:
+    # A proof may take the kernel's whole budget, so only a few edits that agree in numbers get one.
+    for edited, words in islice(((e, words) for e, words in edits if judge.seems_true(e)), MAX_PROOFS):
         mended = judge.attempt(edited)
         if mended.verdict == "proved" and mended.lowered is not None:
             suggestion = show(mended.lowered, mended.lowered.claim.right)
             return replace(finding, reason=f"{finding.reason}: {words}", advice="", suggestion=suggestion)
     for left, words in islice(chain(_linked(sides.left), _edits(sides.left)), MAX_EDITS):
-        if judge.attempt(replace(sides, left=left)).verdict == "proved" and not isinstance(left, Transposed):
+        edited = replace(sides, left=left)
+        if (
+            not isinstance(left, Transposed)
+            and judge.seems_true(edited)
+            and judge.attempt(edited).verdict == "proved"
+        ):
             return replace(finding, reason=f"{finding.reason}: on the left, {words}", advice="")
     if not _are_fixed(judge, sides):
         return _unsettled(finding)

@@ -102,6 +102,10 @@ def _nest(low: Lowering, node: BigOperator, limits: list[tuple[str, _Limits]], l
         slot = slots[letter]
         body = _nest(low, node, limits[1:], like)
         condition = low.condition([_as_values(c) for c in own.conditions])
+    if condition.rank:
+        raise NotUnderstood(
+            "the condition of this sum names a vector", "give the index another letter", node.span
+        )
     if "_" in letter and letter not in {x for _, x, _ in index_uses(node.body)}:
         raise NotUnderstood("a sum over the members of a set is not read", "sum over their index", node.span)
     if (
