@@ -147,6 +147,20 @@ $$z^{(2)} = U x, \quad a^{(2)} = \tanh(z^{(2)}), \quad z^{(3)} = V a^{(2)}, \qua
 $$\delta^{(l)}_j = \pdv{J}{z^{(l)}_j}$$
 $$\delta^{(3)} = y - z^{(3)}$$ %% refuted
 $$\pdv{J}{U} = \delta^{(2)} x^T$$ %% proved
+== a general error term does not override the numbered ones before it
+$$z^{(2)} = u x, \quad z^{(3)} = v z^{(2)}, \quad J = (z^{(3)} - y)^2$$
+$$\delta^{(3)} = \pdv{J}{z^{(3)}}$$
+$$\delta^{(l)} = 2 \pdv{J}{z^{(l)}}$$
+$$\delta^{(3)} = 2 (z^{(3)} - y)$$ %% proved
+$$\delta^{(3)} = 4 (z^{(3)} - y)$$ %% refuted
+== nor that of another model
+$$z^{(2)} = u x, \quad z^{(3)} = v z^{(2)}, \quad J = (z^{(3)} - y)^2$$
+$$\delta^{(l)} = \pdv{J}{z^{(l)}}$$
+# A steeper loss
+$$z^{(2)} = u x, \quad z^{(3)} = v z^{(2)}, \quad J = (z^{(3)} - y)^4$$
+$$\delta^{(3)} = -\pdv{J}{z^{(3)}}$$
+$$\delta^{(3)} = -4 (z^{(3)} - y)^3$$ %% proved
+$$\delta^{(3)} = 4 (z^{(3)} - y)^3$$ %% refuted
 == the last layer is n_l
 $$z^{(l+1)} = W^{(l)} a^{(l)}, \quad a^{(l+1)} = f(z^{(l+1)}), \quad J = \frac12 \|a^{(n_l)} - y\|^2$$
 $$\delta^{(l)} = \pdv{J}{z^{(l)}}$$
