@@ -68,11 +68,17 @@ def _negated(term: Expr) -> Expr:
     return _sorted(Mul, [-c][: c != -1] + rest)
 
 
+def _has_minus(term: Expr) -> bool:
+    """Only a number is asked: SymPy takes exponential time over the sign of nested functions."""
+    first = Mul.make_args(term)[0]
+    return bool(first.is_Number and first.is_negative)
+
+
 def _without_minus(factors: list[Expr]) -> list[Expr]:
     """−(ŷ − y) is (y − ŷ), and −(1 − a − b) is (a + b − 1); but 1 − b stays."""
-    if factors[0].is_negative and factors[0].is_Number:
+    if factors[0].is_Number and factors[0].is_negative:
         for n, factor in enumerate(factors):
-            signs = sorted(bool(Mul.make_args(term)[0].is_negative) for term in Add.make_args(factor))
+            signs = sorted(map(_has_minus, Add.make_args(factor)))
             difference = signs == [False, True] and not any(term.is_Number for term in factor.args)
             if difference or (isinstance(factor, Add) and 2 * sum(signs) > len(signs)):
                 turned = _sorted(Add, map(_negated, factor.args))

@@ -262,3 +262,9 @@ $$\pdv{J}{u_o} = v$$ %% undecided
 @table(DOUBTS, COURSES, BORROWED, RESTATED, BATCH, ONE_OUTPUT, NAMES, IGNORANCE, CHAINS)
 def test_styles(notes):
     judged(notes)
+
+
+def test_a_repair_is_offered_for_deeply_nested_functions():
+    nested = r"\tanh(" * 14 + "x" + ")" * 14
+    report = judged(rf"$y = x^2$, so $\pdv{{y}}{{x}} = {nested}$ %% refuted")
+    assert report.steps[-1].suggestion == "2 x"
