@@ -6,8 +6,8 @@ from math import inf
 from symbp.notes.assembly import Assembler
 from symbp.notes.judgement.judging import Judge, sides_of
 from symbp.notes.meaning.models import Model
-from symbp.notes.names.equations import NOTES, Equation
-from symbp.notes.names.terms import arities, has_derivative, names, refs
+from symbp.notes.names.equations import NOTES, Equation, is_backward
+from symbp.notes.names.terms import arities, names, refs
 from symbp.notes.scoping.definitions import Definition, choose, closure
 
 
@@ -24,7 +24,7 @@ class Splitter:
     def __init__(self, assembler: Assembler) -> None:
         self.assembler = assembler
         self.equations = [e for e in assembler.notes.equations if e.origin == NOTES]
-        self.deriving = {e.section for e in self.equations if _is_backward(e, assembler.backward)}
+        self.deriving = {e.section for e in self.equations if is_backward(e, assembler.backward)}
         self.first_seen = {(e.left, e.right): e.section for e in reversed(self.equations)}
         self.forward = {
             e: d
@@ -48,7 +48,7 @@ class Splitter:
                 counts = {} if clash else counts
                 for earlier in range(start, n):
                     self._count(earlier, counts)
-            if _is_backward(equation, self.assembler.backward):
+            if is_backward(equation, self.assembler.backward):
                 # A derivation has now used what the model inherits, so to restate that starts another.
                 current, inherited = inherited | current, {}
             self._count(n, counts)
@@ -139,7 +139,7 @@ class Splitter:
             start -= 1
             equation = self.equations[start]
             recalled = self.first_seen[equation.left, equation.right] < equation.section
-            if _is_backward(equation, self.assembler.backward) and not recalled:
+            if is_backward(equation, self.assembler.backward) and not recalled:
                 return None
         return start
 
@@ -147,14 +147,14 @@ class Splitter:
         """The first of the forward equations that stand together with equation `n`."""
         start = n
         while start and self.equations[start - 1].section == self.equations[n].section:
-            if _is_backward(self.equations[start - 1], self.assembler.backward):
+            if is_backward(self.equations[start - 1], self.assembler.backward):
                 break
             start -= 1
         return start
 
     def _among_restatements(self, run: int, n: int, current: dict[str, Definition]) -> bool:
         end = n
-        while end < len(self.equations) and not _is_backward(self.equations[end], self.assembler.backward):
+        while end < len(self.equations) and not is_backward(self.equations[end], self.assembler.backward):
             end += 1
         together = self.equations[run:end]
         again = {d.name for e in together if (d := self.forward.get(e)) and d.name in current}
@@ -174,12 +174,7 @@ class Splitter:
             # The earlier statement was only a sketch of this one, unless it has been differentiated.
             first, last = (self.equations.index(d.equation) for d in (current[definition.name], definition))
             return not any(
-                _is_backward(e, self.assembler.backward) and definition.name in names(e.left)
+                is_backward(e, self.assembler.backward) and definition.name in names(e.left)
                 for e in self.equations[first:last]
             )
         return Judge(Model(scope)).attempt(sides_of(definition.equation)).verdict == "proved"
-
-
-def _is_backward(equation: Equation, backward: set[str]) -> bool:
-    sides = (equation.left, equation.right)
-    return any(has_derivative(side) or backward & set(names(side)) for side in sides)

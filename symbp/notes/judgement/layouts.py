@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from symbp.notes.judgement.judging import Finding, Judge, sides_of, undecided
 from symbp.notes.meaning.readings import LAYOUTS, NUMERATOR, ROWS, Doubt, Layout
-from symbp.notes.names.equations import Equation
-from symbp.notes.names.terms import has_derivative, names
+from symbp.notes.names.equations import Equation, is_backward
 
 type Findings = dict[Equation, Finding]
 
@@ -17,7 +16,7 @@ def try_layouts(judge: Judge, findings: Findings, in_full: Callable[[Judge, Equa
     if not model.table.survey.any_matrices:
         return
     stated = model.scope.stated("layout") is not None
-    steps = [e for e in findings if _has_gradient(e, model.backward)]
+    steps = [e for e in findings if is_backward(e, model.backward)]
     for layout in [ROWS] * (model.layout == NUMERATOR) if stated else LAYOUTS:
         failing = [e for e in steps if _may_gain(findings[e])]
         if layout == model.layout or not failing or (layout.per_sample and not model.words.batch):
@@ -42,12 +41,6 @@ def try_layouts(judge: Judge, findings: Findings, in_full: Callable[[Judge, Equa
                 found = in_full(other, equation)
                 if found.verdict == "undecided" and found.lowered is not None:
                     findings[equation] = found
-
-
-def _has_gradient(equation: Equation, backward: set[str]) -> bool:
-    return any(
-        has_derivative(side) or backward & set(names(side)) for side in (equation.left, equation.right)
-    )
 
 
 def _may_gain(finding: Finding) -> bool:

@@ -20,7 +20,7 @@ from symbp.notes.meaning.fallbacks import readable_model
 from symbp.notes.meaning.models import Model
 from symbp.notes.meaning.readings import Doubt
 from symbp.notes.meaning.values import Mismatch
-from symbp.notes.names.equations import GIVEN, Equation, Notes, is_name
+from symbp.notes.names.equations import GIVEN, Equation, Notes, is_backward, is_name
 from symbp.notes.names.terms import (
     Applied,
     Faulty,
@@ -93,9 +93,7 @@ class Review:
         return equation not in self.scope.settled and not is_name(equation.left)
 
     def _judge_chain(self, chain: list[Equation]) -> None:
-        backward = self.model.backward
-        sides = [side for equation in chain for side in (equation.left, equation.right)]
-        derived = any(has_derivative(side) or backward & set(names(side)) for side in sides)
+        derived = any(is_backward(equation, self.model.backward) for equation in chain)
         derived = derived or chain[0] in self.scope.settled or is_assignment(chain[0])
         before = None
         for equation in chain:

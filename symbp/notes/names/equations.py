@@ -6,7 +6,17 @@ from itertools import count
 
 from symbp.notes.names.resolution import Resolver
 from symbp.notes.names.symbols import SCALAR_LETTERS, Usage, dimensions
-from symbp.notes.names.terms import Applied, Ref, bare, has_derivative, is_number, is_numeric, letters, refs
+from symbp.notes.names.terms import (
+    Applied,
+    Ref,
+    bare,
+    has_derivative,
+    is_number,
+    is_numeric,
+    letters,
+    names,
+    refs,
+)
 from symbp.notes.prose import Fact, read_conditions, read_facts
 from symbp.notes.syntax import Document, Formula, tree
 from symbp.notes.syntax.tree import Node, Sign, Slip, Statement, walk
@@ -307,6 +317,12 @@ def target(equation: Equation) -> Ref | None:
     """The name that an equation could define."""
     left = equation.left.function if isinstance(equation.left, Applied) else equation.left
     return left if equation.opens and isinstance(left, Ref) and equation.sign.kind != "<-" else None
+
+
+def is_backward(equation: Equation, backward: set[str]) -> bool:
+    """Whether it has a derivative, or one of the names in `backward`."""
+    sides = (equation.left, equation.right)
+    return any(has_derivative(side) or backward & set(names(side)) for side in sides)
 
 
 def forward_equations(notes: Notes) -> list[tuple[Ref, Equation]]:
