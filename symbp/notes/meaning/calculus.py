@@ -89,7 +89,6 @@ def _by_expression(low: Lowering, of: Value, by: Node) -> Value:
 
 def _laid_out(low: Lowering, gradient: Value) -> Value:
     layout = low.reading.layout
-    low.reading.laid_out |= bool(gradient.rank)
     flips = layout.flips_vectors if gradient.rank == 1 else layout.flips_matrices
     # A gradient by a row is a row in every layout but the strictest.
     keeps = gradient.rank == 1 and gradient.shape[0] is None and not layout.flips_matrices
@@ -112,7 +111,6 @@ def flatten(low: Lowering, value: Value) -> Value:
     if value.rank > 2:
         reason = f"a derivative with {value.rank} axes is no matrix"
         raise NotUnderstood(reason, "differentiate the loss instead, or write the entries", read=True)
-    low.reading.laid_out = True
     matrix = Value(tuple(value.axes), lambda i, j: value.entry([i, j]))
     return matrix.flipped() if low.reading.layout.flips_jacobians else matrix
 
@@ -167,11 +165,10 @@ def shorthand(low: Lowering, node: Shorthand, like: Value | None) -> Value:
             "d of an expression is no gradient", "name that expression and define it", node.span
         )
     layout, low.reading.layout = low.reading.layout, USUAL
-    laid_out = low.reading.laid_out
     try:
         gradient = _by(low, low.matrix(low.words.loss, constant(S.One)), body, False)
     finally:
-        low.reading.layout, low.reading.laid_out = layout, laid_out
+        low.reading.layout = layout
     count = low.words.batch
     if layout.per_sample and count is not None and body.name in low.words.computed:
         return low.algebra.entrywise([low.value(count), gradient], multiply)

@@ -61,7 +61,6 @@ class Reading:
     caveats: list[Doubt] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     slips: list[Slip] = field(default_factory=list)
-    laid_out: bool = False  # whether the layout made any difference
 
     def choose[T](self, options: Sequence[T]) -> T:
         """One of `options`, the most usual first."""
