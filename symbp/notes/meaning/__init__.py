@@ -8,6 +8,7 @@ In reading order:
     signatures    each quantity's axes
     lowering      terms to values, with quantities, products, sums, patterns, calls and calculus
     templates     definitions with arguments
+    abbreviations a name for part of a formula
     context       what the prose and the declarations say
     emission      signatures to quantities
     unknowns      what the notes leave open

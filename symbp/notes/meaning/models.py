@@ -10,7 +10,7 @@ from sympy import S
 
 from symbp.errors import DefinitionError
 from symbp.network import Assumption, Function, Index, Network
-from symbp.notes.meaning import unknowns
+from symbp.notes.meaning import abbreviations, unknowns
 from symbp.notes.meaning.axes import Axes, Known, placeholder
 from symbp.notes.meaning.context import declare, layout_of, new_table, vocabulary
 from symbp.notes.meaning.emission import Body, Emitter, close_axes
@@ -110,7 +110,10 @@ class Model:
         roots = [name for name, d in found.items() if not d.parameters or name in self.templates.functions]
         roots += [name for side in self.claims for name in names(side)]
         used = closure([*roots, *([self.scope.loss.name] if self.scope.loss else [])], found)
-        return {name: definition for name, definition in found.items() if name in used}
+        found = {name: definition for name, definition in found.items() if name in used}
+        forward = {n: d for n, d in found.items() if not d.backward and n not in self.templates.functions}
+        slopes = [side for d in found.values() if d.backward for side in (d.head, d.body)]
+        return found | abbreviations.put_in(forward, [*self.claims, *slopes], self.scope.loss)
 
     def _backward(self) -> set[str]:
         found = {name for name, d in self.definitions.items() if d.backward}
