@@ -4,10 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from symbp.notes.meaning.signatures import WEIGHTS
 from symbp.notes.meaning.templates import is_function
 from symbp.notes.names.equations import BRACE, GIVEN, NOTES, Declaration, Equation, Notes
-from symbp.notes.names.symbols import LOSS_LETTERS
+from symbp.notes.names.symbols import LOSS_LETTERS, WEIGHTS
 from symbp.notes.names.terms import Applied, Ref, Shorthand, arities, is_number, names, refs
 from symbp.notes.prose import Fact
 from symbp.notes.scoping.customs import named_function, stated_property, updates
@@ -92,7 +91,9 @@ class Assembler:
                 and name in self.borrowable
                 and not any(is_function(d, {}) or not d.parameters for d in group)
             ):
-                continue  # the network's f is a function of one number, so this is another f
+                # The network's f is a function of one number, so this is another f.
+                scope.settled.add(group[0].equation)
+                continue
             self._adopt(scope, group + self._given(name, span))
         self._inherit(scope, span, borrows)
         self._add_reversed(scope)

@@ -42,6 +42,7 @@ class Reporter:
 
     def add(self, review: Review, stretch: Stretch) -> None:
         taken = assumed(review.model) | _borrowed_facts(review)
+        self.assumptions |= {results.Assumed(*custom, math=False): None for custom in review.notes.customs}
         slips = [*review.notes.slips, *review.model.slips]
         for equation, finding in review.findings.items():
             rests_on = _rests_on(review, equation, finding, taken)

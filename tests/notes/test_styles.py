@@ -65,6 +65,30 @@ $$z_{11} = a w_1 + b w_2, \quad z_{12} = b w_1 + c w_2$$
 $J$ is some function of $z$, and $\delta_{ij} = \pdv{J}{z_{ij}}$.
 $$\pdv{J}{b} = \delta_{11} w_2 + \delta_{12} w_1$$ %% proved
 $$\pdv{J}{w_1} = \delta_{11} a + \delta_{12} c$$ %% refuted
+== a name for part of a formula
+$$y = \tanh(\sum_{i=1}^n w_i x_i + b), \quad E = y^2$$
+Let $u = \sum_{k=1}^n w_k x_k$ and $z = \sum_{k=1}^n w_k x_k + b$.
+$$\pdv{E}{w_i} = \pdv{E}{z} \pdv{z}{u} \pdv{u}{w_i}$$ %% proved
+$$\pdv{E}{z} = 2 y$$ %% refuted
+== a name for some terms, with their signs turned
+$$E = \sum_j (t_j - w_j x - b_j)^2, \quad z_k = w_k x + b_k$$
+$$\pdv{E}{z_j} = 2 (z_j - t_j)$$ %% proved
+== a part that also stands in another form
+$$E = (w x)^2 + x w, \quad z = w x$$
+$$\pdv{E}{z} = 2 z$$ %% undecided
+== a slip in an index, and its copies
+$$s_j = w_j x, \quad E = \sum_j s_j^2$$
+$$g_i = \pdv{E}{s_j}, \quad u = \sum_i v_i$$ %% slip
+$$\pdv{E}{w_j} = g_i x$$ %% proved slip
+== a slip does not spread to a second index
+$$p_i = e^{z_j} / \sum_k e^{z_k}$$ %% slip
+$$\pdv{p_i}{z_j} = -p_i p_j \quad (i \neq j)$$ %% proved
+== a conditional probability is not the joint one
+$$P(\mathbf v, \mathbf h) = e^{\mathbf v^T \mathbf h}$$
+$$P(\mathbf h | \mathbf v) = \prod_{j=1}^q P(h_j | \mathbf v)$$ %% definition
+== arguments with dots
+$$L(x_1, \dots, x_n) = \sum_{i=1}^n x_i^2$$
+$$\pdv{L}{x_i} = 2 x_i$$ %% proved
 == a lost underscore after a command
 $$\beta_j = w_j x, \quad E = \sum_j \beta_j^2$$
 $$\pdv{E}{\beta j} = 2 \beta_j$$ %% proved slip

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from symbp.notes.forward.shapes import customary_shapes, fact, loss_numbers
 from symbp.notes.meaning.models import Model
-from symbp.notes.meaning.signatures import WEIGHTS
 from symbp.notes.names.equations import Notes
 from symbp.notes.names.resolution import Resolver
+from symbp.notes.names.symbols import WEIGHTS
 from symbp.notes.names.terms import Applied, Ref, Transposed, bare, free_letters, refs, rewrite, rewrite_refs
 from symbp.notes.prose import Fact
 from symbp.notes.scoping.scopes import Scope

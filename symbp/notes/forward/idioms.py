@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from symbp.notes.meaning.signatures import WEIGHTS
-from symbp.notes.names.symbols import Usage, head, is_transpose
+from symbp.notes.names.symbols import WEIGHTS, Usage, head, is_transpose
 from symbp.notes.names.terms import bare, rewrite
 from symbp.notes.prose import read_facts
 from symbp.notes.syntax import Document, tree, unparse

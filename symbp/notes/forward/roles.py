@@ -9,8 +9,7 @@ from symbp.network import Apply, Entry, Network
 from symbp.network.expressions import entries, nodes
 from symbp.network.model import Role
 from symbp.notes.meaning.models import Model
-from symbp.notes.meaning.signatures import WEIGHTS
-from symbp.notes.names.symbols import COUNT_LETTERS, SCALAR_LETTERS
+from symbp.notes.names.symbols import COUNT_LETTERS, SCALAR_LETTERS, WEIGHTS
 from symbp.notes.names.terms import Style, plain
 
 ROLES: tuple[Role, ...] = ("input", "target", "parameter", "constant")

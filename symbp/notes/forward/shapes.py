@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from symbp.notes.meaning.models import Model
-from symbp.notes.meaning.signatures import WEIGHTS
-from symbp.notes.names.symbols import COUNT_LETTERS, LOSS_LETTERS
+from symbp.notes.names.symbols import COUNT_LETTERS, LOSS_LETTERS, WEIGHTS
 from symbp.notes.names.terms import Ref, Transposed, bare, free_letters, refs
 from symbp.notes.prose import Fact
 from symbp.notes.scoping.definitions import Definition

@@ -5,10 +5,13 @@ In reading order:
     partials      derivatives with the rest held fixed
     ignorance     verdicts that turn on what is unsaid
     premises      equations that are no identities
+    signs         labels that are +1 or -1
     suppositions  what would make a failing step true
     judging       one step, over all its readings
     arithmetic    worked examples
     isolation     plain algebra, with no definitions
+    absorption    a bias that has gone in among the weights
+    thresholds    a perceptron's step function
     layouts       other layouts of derivatives
     mending       the words and the repair for a mistake
     retyping      that repair as the author would type it

@@ -192,8 +192,9 @@ class Footing:
             groups = self._groups(left | right)
             stray = [min(group) for group in sorted(groups, key=len)[:-1]]
             stray = sorted(set(stray) & local) or stray
-        # X on one side and x on the other are likely the same data.
-        stray = stray or [n for n in sorted(right - left) if self.is_free(n) and n.swapcase() in left - right]
+        # X on one side and x on the other are likely the same data; so are many samples and one.
+        twins = {twin for n in left - right for twin in (n.swapcase(), f"{n}s", n.removesuffix("s"))}
+        stray = stray or [n for n in sorted(right - left) if self.is_free(n) and n in twins]
         if not stray:
             return None
         name = self.show(stray[0])

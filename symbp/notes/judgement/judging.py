@@ -14,7 +14,8 @@ from symbp.network import Claim, Entry
 from symbp.notes.judgement import partials
 from symbp.notes.judgement.ignorance import Footing
 from symbp.notes.judgement.partials import Edge
-from symbp.notes.judgement.premises import as_premise, other_base
+from symbp.notes.judgement.premises import as_premise, other_base, other_set
+from symbp.notes.judgement.signs import as_signs, with_signs
 from symbp.notes.judgement.suppositions import WELL_KNOWN, Cases, by_case, by_custom, seems_true
 from symbp.notes.meaning.claims import Lowered, Sides, lower_step
 from symbp.notes.meaning.models import Model
@@ -248,6 +249,7 @@ class Judge:
             or as_premise(footing, equation, derived)
             or self._one_step(footing)
             or other_base(equation, self.model.words.base)
+            or other_set(footing, equation)
             or self._detached(footing)
             or by_case(footing, cases)
             or by_custom(footing, [equation.left, equation.right])
@@ -323,9 +325,10 @@ class Judge:
 
 def _decide(lowered: Lowered, claim: Claim) -> Proof | Counterexample | Undecided:
     try:
-        return decide(lowered.network, claim)
+        verdict = decide(with_signs(lowered.network, lowered.signs), claim)
     except DefinitionError as error:
         return Undecided(str(error))
+    return as_signs(verdict) if isinstance(verdict, Counterexample) else verdict
 
 
 def _marked(*sides: Node) -> set[str]:

@@ -1,6 +1,7 @@
 """Equations that are not meant as identities, or not in the plain sense."""
 
 import re
+from collections import defaultdict
 
 from symbp.network import Derivative
 from symbp.notes.judgement.ignorance import Footing
@@ -9,12 +10,14 @@ from symbp.notes.names.equations import Equation
 from symbp.notes.names.terms import (
     Ref,
     bare,
+    bound_by,
     has_derivative,
     is_number,
+    is_numeric,
     refs,
 )
-from symbp.notes.syntax import tree
-from symbp.notes.syntax.tree import walk
+from symbp.notes.syntax import tree, unparse
+from symbp.notes.syntax.tree import Node, walk
 
 _HEDGE = re.compile(
     r"\b(if|when|whenever|without|unless|as long as|provided|region|regime|case"
@@ -26,6 +29,11 @@ _OTHER_MODEL = re.compile(
     r"\b(instead|you might think|one might think|(a single|only one|just one) (sample|example|unit|output))\b"
     r"|\b(some|other|many) (sources|authors|books|texts|people)\b|有的(书|资料|文献)|有些(书|资料|文献)"
     r"|改用|换成|只有一个|单个样本|误以为",
+    re.IGNORECASE,
+)
+_LOCUS = re.compile(
+    r"\b(?:(?:hyper-?)?planes?|boundary|(?:decision|separating|straight|the) (?:line|surface))\b"
+    r"|平面|边界|直线|决策面|分[界类割离隔][线面]",
     re.IGNORECASE,
 )
 PREMISE = "it does not hold in general, and reads as a premise, an example or an equation to solve"
@@ -44,6 +52,15 @@ def in_words(footing: Footing, equation: Equation, settled: bool) -> Doubt | Non
     )
 
 
+def is_locus(equation: Equation) -> bool:
+    """Whether it is `wᵀx + b = 0` in a sentence about a hyperplane, whose points it defines."""
+    points = any(ref.style.letter == "x" for ref in refs(equation.left)) and not has_derivative(equation.left)
+    level = is_numeric(equation.right) or (
+        isinstance(equation.right, Ref) and equation.right.style.letter in ("theta", "b")
+    )
+    return points and level and not isinstance(equation.left, Ref) and bool(_LOCUS.search(equation.sentence))
+
+
 def other_base(equation: Equation, base: str | None) -> Doubt | None:
     """A factor ln 2 betrays logarithms to the base 2."""
     calls = [p for side in (equation.left, equation.right) for p in walk(side) if isinstance(p, tree.Call)]
@@ -51,6 +68,29 @@ def other_base(equation: Equation, base: str | None) -> Doubt | None:
         call.name in ("log", "ln") and call.arguments and is_number(bare(call.arguments[0])) for call in calls
     ):
         return Doubt("its logarithms may have another base than e", r"write the base, as in $\log_2$")
+    return None
+
+
+def other_set(footing: Footing, equation: Equation) -> Doubt | None:
+    """Sizes with different names are independent, but a set may have m members, or be part of another."""
+    model = footing.model
+    sides = [
+        equation.left,
+        equation.right,
+        *(d.body for n, d in model.definitions.items() if n in footing.names),
+    ]
+    ends: dict[tuple[str, int], set[Node]] = defaultdict(set)
+    sets = []
+    for part in (p for side in sides for p in walk(side) if isinstance(p, tree.BigOperator)):
+        own = [c.sides[1] for c in part.below if isinstance(c, tree.Relation) and c.kinds == ("in",)]
+        running = set(map(tree.Symbol, bound_by(part)))
+        for axis in [(r.name, n) for r in refs(part) for n, i in enumerate(r.scripts) if i in running]:
+            ends[axis] |= {*own, *filter(None, [part.above])}
+            sets += [(axis, whole) for whole in own]
+    for axis, whole in sets:
+        if len(ends[axis]) > 1:
+            reason = f"the notes do not say how the set ${unparse(whole)}$ relates to the other sums' range"
+            return Doubt(reason, "give these sums the same range")
     return None
 
 

@@ -7,15 +7,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from symbp.notes.judgement import partials
+from symbp.notes.judgement.absorption import with_bias
 from symbp.notes.judgement.arithmetic import Arithmetic
 from symbp.notes.judgement.ignorance import Footing
 from symbp.notes.judgement.isolation import by_algebra
 from symbp.notes.judgement.judging import Finding, Judge, sides_of, undecided
 from symbp.notes.judgement.layouts import try_layouts
 from symbp.notes.judgement.mending import explain, mend_shapes
-from symbp.notes.judgement.premises import in_words
+from symbp.notes.judgement.premises import in_words, is_locus
 from symbp.notes.judgement.retyping import retype
 from symbp.notes.judgement.suppositions import Cases
+from symbp.notes.judgement.thresholds import with_step
 from symbp.notes.meaning.fallbacks import readable_model
 from symbp.notes.meaning.models import Model
 from symbp.notes.meaning.readings import Doubt
@@ -33,7 +35,6 @@ from symbp.notes.names.terms import (
     refs,
 )
 from symbp.notes.prose import Fact
-from symbp.notes.scoping.customs import step_function
 from symbp.notes.scoping.definitions import (
     Definition,
     closure,
@@ -74,10 +75,7 @@ class Review:
         self._accumulations()
         self._special_cases()
         self._returns()
-        for own in self.scope.overruled:
-            if own.equation in self.findings and self.findings[own.equation].verdict != "proved":
-                reason = f"it is faulty or differs from the network's {own.head.tex}, which was used instead"
-                self.findings[own.equation] = undecided(Doubt(reason, "mend its letters and indices"))
+        self._overruled()
         for equation, finding in self.findings.items():
             if finding.verdict == "refuted" and finding.kind == "shape":
                 self.findings[equation] = mend_shapes(self.judge, sides_of(equation), finding)
@@ -113,8 +111,10 @@ class Review:
         ):
             return Finding("definition")
         finding = self.judge.judge(equation, before, derived, self._cases(equation))
-        if finding.verdict == "undecided" and not has_derivative(equation.left) and not refs(equation.left):
-            finding = self._with_step(equation) or finding
+        if finding.verdict == "undecided":
+            finding = with_step(self.judge, equation, self._cases(equation)) or finding
+        if finding.verdict in ("undecided", "refuted"):
+            finding = with_bias(self.judge, equation, finding)
         if finding.verdict != "proved":
             finding = self.arithmetic.judge(equation, finding, self.chains[equation.chain][-1].right)
         named = is_value(equation) and not self.model.backward & set(names(equation.left))
@@ -125,12 +125,6 @@ class Review:
         ):
             return Finding("definition")
         return finding
-
-    def _with_step(self, equation: Equation) -> Finding | None:
-        """A perceptron's step function has no useful derivative, but it has values."""
-        steps = [step_function(ref) for ref in self.scope.said("function", "step")]
-        found = self.judge.supposing(("step",), *steps).attempt(sides_of(equation)) if steps else None
-        return found if found is not None and found.verdict == "proved" else None
 
     def _gives_values(self, equation: Equation) -> bool:
         """Whether it is the first step of `w_1 = w_2 = 1`."""
@@ -271,6 +265,7 @@ class Review:
             for ref in self.scope.said("property", "restricted")
         ]
         solving = False  # what follows a gradient set to zero is its solution, and no premise
+        planes: dict[int, list[tuple[set[str], str]]] = defaultdict(list)  # by section
         for equation, finding in self.findings.items():
             written = (
                 {ref.name for side in (equation.left, equation.right) for ref in refs(side)}
@@ -285,7 +280,10 @@ class Review:
                 and is_numeric(equation.right)
                 and finding.verdict == "undecided"
             )
-            if (
+            if finding.verdict == "undecided" and not finding.agrees and is_locus(equation):
+                self.findings[equation] = Finding("definition")
+                planes[equation.section].append((written, f"the equation on line {equation.sign.span.line}"))
+            elif (
                 finding.verdict == "undecided"
                 and not solving
                 and inputs
@@ -294,9 +292,10 @@ class Review:
                 premises.append((written, f"the equation on line {equation.sign.span.line}"))
             elif finding.verdict == "refuted":
                 used = Footing(self.model, finding.lowered).names if finding.lowered else written
-                for _, words in (
-                    premise for premise in premises if premise[0] <= used - set(self.model.definitions)
-                ):
+                # The points of a plane have no bearing on a gradient.
+                slope = is_backward(equation, self.model.backward)
+                bearing = premises + ([] if slope else planes[equation.section])
+                for _, words in (p for p in bearing if p[0] <= used - set(self.model.definitions)):
                     self.findings[equation] = undecided(
                         Doubt(
                             f"it may rest on {words}, which is not used",
@@ -304,6 +303,16 @@ class Review:
                         )
                     )
                     break
+
+    def _overruled(self) -> None:
+        """A faulty forward equation is reported once, however often it is repeated."""
+        for own in self.scope.overruled:
+            if own.equation not in self.findings or self.findings[own.equation].verdict == "proved":
+                continue
+            copies = [e for e in self.findings if e.written == own.equation.written]
+            self.findings |= {equation: Finding("definition") for equation in copies}
+            reason = f"it is faulty or differs from the network's {own.head.tex}, which was used instead"
+            self.findings[own.equation] = undecided(Doubt(reason, "mend its letters and indices"))
 
     def _special_cases(self) -> None:
         """Under a condition in words, a step may give one branch, or a simpler form of a result that is

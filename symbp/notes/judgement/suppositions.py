@@ -12,6 +12,7 @@ from symbp.counterexamples import Search
 from symbp.network import Apply, Assumption, Claim, Entry, Indicator, Network
 from symbp.network.expressions import entries, free_indices, nodes
 from symbp.notes.judgement.ignorance import Footing
+from symbp.notes.judgement.signs import with_signs
 from symbp.notes.meaning.readings import Doubt
 from symbp.notes.names.terms import Ref, Transposed, bare
 from symbp.notes.syntax import tree
@@ -49,7 +50,7 @@ def seems_true(network: Network, claim: Claim) -> bool:
 
 def by_custom(footing: Footing, sides: list[Node]) -> Doubt | None:
     """A custom that the notes neither state nor rule out, and under which the step holds."""
-    network = footing.network
+    network, stated = footing.network, set(footing.network.assumptions)
     denied = {
         ref.name
         for f in footing.model.scope.facts
@@ -59,19 +60,17 @@ def by_custom(footing: Footing, sides: list[Node]) -> Doubt | None:
         if isinstance(ref, Ref)
     }
     for name, words, assumptions in _customs(footing, sides):
-        if name in denied or set(assumptions) <= set(network.assumptions):
+        if name in {*denied, *footing.lowered.signs} or (assumptions and set(assumptions) <= stated):
             continue
-        supposed = network.copy()
+        if not assumptions and any(assumption.name == name for assumption in stated):
+            continue
+        supposed = network.copy() if assumptions else with_signs(network, [name])
         supposed.assumptions += assumptions
         if seems_true(supposed, footing.claim):
-            shown = (
-                footing.model.table.signatures[name].ref.tex
-                if name in footing.model.table.signatures
-                else footing.show(name)
-            )
-            return Doubt(
-                f"it holds if {shown} is {words}, which the notes do not say", f'add "{shown} is {words}"'
-            )
+            signature = footing.model.table.signatures.get(name)
+            shown = signature.ref.tex if signature else footing.show(name)
+            said = f"{shown} is {words}" if assumptions else rf"{shown[:-1]} \in \{{-1, +1\}}$"
+            return Doubt(f"it holds if {shown} is {words}, which the notes do not say", f'add "{said}"')
     return None
 
 
@@ -87,6 +86,7 @@ def _customs(footing: Footing, sides: list[Node]) -> Iterator[tuple[str, str, li
             for axis in range(-1, -1 - min(2, len(network.quantities[name].ranges)), -1):
                 yield name, "one-hot", [binary, Assumption(name, "sums to one", axis)]
             yield name, "binary", [binary]
+            yield name, "+1 or -1", []  # no assumption, but a change of variables
     for name in _quadratic(footing, [*sides, *(d.body for d in model.definitions.values())]):
         if (
             name in free

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import sympy
 from sympy import Expr, Integer, Pow, S
 
-from symbp.network import Apply, Each, Entry, Function, Indicator
+from symbp.network import Apply, Cases, Each, Entry, Function, Indicator
 from symbp.network.expressions import add, multiply
 from symbp.notes.meaning import products
 from symbp.notes.meaning.axes import LABEL, put
@@ -62,6 +62,16 @@ ENTRYWISE: dict[str, Callable[[Expr], Expr]] = {
 }
 
 
+# Books differ on the value at 0.
+_AT_ZERO: dict[str, list[Callable[[Expr], Expr]]] = {
+    "step": [lambda x: Indicator(x, ">=", 0)],
+    "sign": [
+        lambda x: Cases(Indicator(x, ">=", 0), 1, 1, -1),
+        lambda x: Cases(Indicator(x, ">", 0), 1, 1, -1),
+    ],
+}
+
+
 def known(low: Lowering, node: Call, like: Value | None) -> Value:
     if not node.arguments:
         raise NotUnderstood(f"{node.name} has no argument here", "put its argument in brackets", node.span)
@@ -102,6 +112,8 @@ def _entrywise(low: Lowering, node: Call, argument: Value) -> Value:
             name += " "  # tanh is no `Apply` by itself, and only an `Apply` takes a prime
             low.words.functions[name] = Function(name, (u,), rule(u), rf"\operatorname{{{node.name}}}")
         return argument.map(lambda x: Apply(name, [(0,)] * node.primes, x))
+    if node.name in _AT_ZERO and not low.defining:
+        rule = low.reading.choose((rule, *_AT_ZERO[node.name]))
     if node.name == "log" and node.sub is None and low.words.base:
         node = replace(node, sub=tree.Number(low.words.base))
     if node.sub is None or (isinstance(node.sub, Symbol) and node.sub.name == "e"):
@@ -209,7 +221,8 @@ def applied(low: Lowering, node: Applied, like: Value | None) -> Value:
             "write each argument as one symbol, with no dots or conditions",
             node.span,
         )
-    loss = not defined and function.style.letter in LOSS_LETTERS
+    # A loss and a conditional probability are one number each, whatever their arguments.
+    loss = not defined and (function.style.letter in LOSS_LETTERS or "|" in name)
     values = [low.matrix(argument, None if loss else like) for argument in node.arguments]
     extra = [] if defined else [low.index(script) for script in function.scripts]
     if defined and len(values) != len(low.words.functions[name].parameters):

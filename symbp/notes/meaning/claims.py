@@ -1,5 +1,6 @@
 """One reading of one step, as a `Claim` about a network."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from sympy import Expr, S
@@ -45,6 +46,7 @@ class Lowered:
     rows: bool = False
     local: set[str] = field(default_factory=set)
     provisos: list[Claim] = field(default_factory=list)
+    signs: Collection[str] = ()  # the quantities that are +1 or -1
 
 
 def lower_step(model: Model, sides: Sides, reading: Reading) -> Lowered:
@@ -70,7 +72,8 @@ def lower_step(model: Model, sides: Sides, reading: Reading) -> Lowered:
     provisos = [_is_diagonal(low, jacobian, around) for jacobian in low.provisos]
     axes = [r for index in indices for r in claim.ranges if r.index.name == index.name]
     rows = a.shape[0] is None if a.rank == 1 else low.table.rows
-    return Lowered(network, claim, reading, tuple(axes), low.arrays, rows, set(local), provisos)
+    signs = {ref.name for ref in model.scope.said("property", "signs")}
+    return Lowered(network, claim, reading, tuple(axes), low.arrays, rows, set(local), provisos, signs)
 
 
 def _with_dummy(model: Model, left: Node, right: Node) -> tuple[Node, Node]:

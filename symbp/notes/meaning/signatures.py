@@ -9,7 +9,7 @@ from sympy import Expr
 
 from symbp.notes.meaning.axes import LABEL, Axes, Axis
 from symbp.notes.meaning.values import Value
-from symbp.notes.names.symbols import COUNT_LETTERS, LOSS_LETTERS, SCALAR_LETTERS
+from symbp.notes.names.symbols import COUNT_LETTERS, LOSS_LETTERS, SCALAR_LETTERS, WEIGHTS
 from symbp.notes.names.terms import (
     Applied,
     Component,
@@ -28,7 +28,6 @@ from symbp.notes.names.terms import (
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import JUXTAPOSED, Node, walk
 
-WEIGHTS = {"W", "w", "Theta", "theta", "U", "omega", "Omega"}
 _ARRAY_CALLS = {
     "diag",
     "trace",

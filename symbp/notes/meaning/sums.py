@@ -2,6 +2,7 @@
 repeated index.
 """
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
@@ -50,7 +51,19 @@ def operator(low: Lowering, node: BigOperator, like: Value | None) -> Value:
     limits = {letter: _Limits(hi=node.above) for letter in bound_by(node)}
     for below in node.below:
         _read_limit(below, limits, node)
+        # A set is read as a range, which would make every cluster C_j the same.
+        own = _set_index(below)
+        if own in low.bound or (own in low.free and low.defining):
+            reason = f"a sum over a set that varies with ${own}$ is not read"
+            raise NotUnderstood(reason, "sum over all, with a factor that is 1 for the members", node.span)
     return _nest(low, node, list(limits.items()), like)
+
+
+def _set_index(below: Node) -> str | None:
+    """The j of `i ∈ C_j`."""
+    within = isinstance(below, Relation) and below.kinds == ("in",)
+    found = re.search(r"[_^](\w+)$", getattr(tree.children(below)[-1], "name", "")) if within else None
+    return found[1] if found else None
 
 
 def _without_index(low: Lowering, node: BigOperator) -> Value:

@@ -9,5 +9,10 @@ In reading order:
     naming        which subscripts are indices, and which are part of a name
     namesakes     two spellings of one quantity, and one spelling of two
     samples       a batch's columns and classes
+    members       sums over a set of samples
+    affine        weighted sums and their biases
+    dummies       a bias as the weight of a dummy input
+    iterates      updates that count their steps
+    slips         a wrong index on the left of a definition
     instances     a general error term over numbered layers or entries
 """

@@ -18,7 +18,7 @@ from symbp.notes.names.terms import (
     refs,
 )
 from symbp.notes.prose import Fact, read_conditions, read_facts
-from symbp.notes.syntax import Document, Formula, tree
+from symbp.notes.syntax import Document, Formula, tree, unparse
 from symbp.notes.syntax.tree import Node, Sign, Slip, Statement, walk
 
 NOTES, GIVEN, BRACE = "notes", "given", "brace"
@@ -81,6 +81,7 @@ class Notes:
     cases: dict[int, set[frozenset[str]]] = field(default_factory=dict)  # the index pairs that each compares
     slips: list[Slip] = field(default_factory=list)
     borrowed: dict[Fact, str] = field(default_factory=dict)  # the origins of facts that are not the notes'
+    customs: list[tuple[str, str]] = field(default_factory=list)  # what was taken for granted, and why
     rewrites: list[Callable[[Node], Node]] = field(default_factory=list)
 
     def resolved(self, node: Node) -> Node:
@@ -134,7 +135,7 @@ def gather(texts: Sequence[Text]) -> Notes:
 def is_name(node: Node) -> bool:
     """Whether `node` is a quantity, or a function of plain quantities, and so could be defined."""
     if isinstance(node, Applied):
-        return not node.primes and all(isinstance(argument, Ref) for argument in node.arguments)
+        return not node.primes and all(isinstance(argument, Ref | tree.Dots) for argument in node.arguments)
     return isinstance(node, Ref)
 
 
@@ -210,6 +211,7 @@ class _Gatherer:
         sides = [bare(self.resolver.term(side)) for side in statement.sides]
         if statement.words == "brace":
             return self._brace(statement, sides, formula, position)
+        sides[:2] = _objective(*sides[:2]) if len(sides) > 1 else sides
         if not statement.continues:
             self.chain, self.opens = next(self.chains), True
         if not statement.signs and refs(sides[0]):
@@ -259,6 +261,21 @@ class _Gatherer:
         )
 
 
+def _objective(left: Node, right: Node) -> list[Node]:
+    """`min_w L(w) = …` says what L is, with or without the same min on its right."""
+    if not isinstance(left, tree.BigOperator) or left.kind not in ("min", "max") or not left.below:
+        return [left, right]
+    name, same = (
+        bare(left.body),
+        isinstance(right, tree.BigOperator) and replace(right, body=left.body) == left,
+    )
+    body = bare(right.body) if same and isinstance(right, tree.BigOperator) else right
+    over = set(letters(*left.below))
+    if not is_name(name) or over & set(letters(name)) or not over <= set(names(body)):
+        return [left, right]
+    return [name, body]
+
+
 def _words_around(document: Document, formula: Formula) -> str:
     """The sentence that leads up to a formula, and the rest of it that follows."""
     own, *rest = [
@@ -300,17 +317,10 @@ def _takes(subject: Ref, value: str, case: bool) -> bool:
 def _property(right: Node, kind: str) -> str | None:
     if kind == ">" and is_number(right, "0"):
         return "positive"
-    if (
-        kind == "in"
-        and isinstance(right, tree.Set)
-        and set(right.items) == {tree.Number("0"), tree.Number("1")}
-    ):
-        return "binary"
-    return (
-        "restricted"
-        if kind == "in" and isinstance(right, tree.Set) and all(map(is_numeric, right.items))
-        else None
-    )
+    if kind != "in" or not isinstance(right, tree.Set) or not all(map(is_numeric, right.items)):
+        return None
+    members = " ".join(sorted(unparse(item).lstrip("+") for item in right.items))
+    return {"0 1": "binary", "-1 1": "signs"}.get(members, "restricted")
 
 
 def target(equation: Equation) -> Ref | None:

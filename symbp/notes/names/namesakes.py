@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 
 from symbp.notes.names.equations import Notes, all_refs, forward_equations, is_name, target
@@ -19,7 +20,7 @@ from symbp.notes.names.terms import (
     rewrite,
     rewrite_refs,
 )
-from symbp.notes.syntax.tree import Derivative, Node, Symbol, children, walk
+from symbp.notes.syntax.tree import Derivative, Node, Symbol, Tuple, children, walk
 
 # Letters that look alike in print, and that one document may use for the same thing.
 _LOOKALIKES = {"omega": "w", "nu": "v", "upsilon": "v", "varepsilon": "epsilon", "varphi": "phi"}
@@ -128,8 +129,29 @@ def _part_functions(notes: Notes) -> None:
         notes.change(lambda node: rewrite(node, change))
 
 
+def _drop_samples(notes: Notes) -> None:
+    """In `wᵀx_i = Σ_j w_j x_j`, with a bold x_i, the entries have dropped the number of their sample."""
+    for equation in notes.equations:
+        uses = list(index_uses(Tuple((equation.left, equation.right))))
+        entries = {ref.name for ref, _, bound in uses if bound and _is_plain(ref, 1) and not ref.style.bold}
+        samples = [(r, x) for r, x, bound in uses if not bound and r.style.bold and r.name in entries]
+        for sample, letter in samples:
+            if _is_plain(sample, 1) and all(
+                r.style.bold and r == sample for r, x, b in uses if x == letter and not b
+            ):
+                drop = partial(_without_index, sample)
+                equation.left, equation.right = (
+                    rewrite_refs(s, drop) for s in (equation.left, equation.right)
+                )
+
+
+def _without_index(sample: Ref, ref: Ref) -> Ref:
+    return replace(ref, indices=()) if ref == sample and ref.style.bold else ref
+
+
 def _part_samples(notes: Notes) -> None:
     """Bold `x_i` is one vector among many, and so not the `x_i` that is an entry of one."""
+    _drop_samples(notes)
     found = all_refs(notes)
     bold = {(r.name, len(r.indices)) for r in found if r.style.bold and not r.capital}
     light = {(r.name, len(r.indices)) for r in found if not r.style.bold}

@@ -5,28 +5,29 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from symbp.notes.names.equations import NOTES, Equation, Notes, all_refs, forward_equations, target
+from symbp.notes.names.dummies import split_dummies
+from symbp.notes.names.equations import Equation, Notes, all_refs, forward_equations, target
 from symbp.notes.names.instances import spell_out
+from symbp.notes.names.iterates import drop_counters
+from symbp.notes.names.members import index_members
 from symbp.notes.names.namesakes import join_aliases, join_lookalikes, tell_apart
 from symbp.notes.names.samples import encode_labels, join_columns
-from symbp.notes.names.symbols import COUNT_LETTERS, LOSS_LETTERS, is_word
+from symbp.notes.names.slips import mend_left_sides
+from symbp.notes.names.symbols import COUNT_LETTERS, is_word
 from symbp.notes.names.terms import (
-    Applied,
     Ref,
     bound_by,
-    free_letters,
     has_derivative,
     index_uses,
     is_number,
     letters,
     plain,
-    put_indices,
     refs,
     rewrite_refs,
     stepped,
 )
 from symbp.notes.syntax import tree, unparse
-from symbp.notes.syntax.tree import Node, Number, Slip, Symbol, walk
+from symbp.notes.syntax.tree import Node, Number, Symbol, walk
 
 _GREEK_INDICES = {"ell", "tau", "mu", "nu", "kappa"}
 
@@ -35,9 +36,12 @@ def settle_names(notes: Notes) -> None:
     """Rewrite the notes so that every script left on a `Ref` is an index."""
     join_lookalikes(notes)
     spell_out(notes)
+    drop_counters(notes)
+    index_members(notes)
+    split_dummies(notes)
     encode_labels(notes)
     _drop_sample_labels(notes)
-    _mend_left_sides(notes)
+    mend_left_sides(notes)
     namer = _Namer(notes)
     notes.change(lambda node: rewrite_refs(node, namer.settle))
     join_columns(notes)
@@ -70,65 +74,6 @@ def _drop_sample_labels(notes: Notes) -> None:
 def _label_tex(ref: Ref) -> str:
     assert ref.label is not None
     return unparse(tree.Bracket(ref.label, ref.style.bracket) if ref.style.bracket else ref.label)
-
-
-def _mend_left_sides(notes: Notes) -> None:
-    """A definition's left side that lacks the one index left free on its right, or has another
-    in its place.
-    """
-    used = {(ref.name, ref.indices) for ref in all_refs(notes)}
-    used |= {(ref.name, ref.indices) for node in notes.mentions for ref in refs(node)}
-    running = {x for side in notes.sides() for _, x, bound in index_uses(side) if bound}
-    running |= {
-        x
-        for e in notes.equations
-        if (name := target(e))
-        for x in letters(*name.indices)
-        if x in letters(e.right)
-    }
-    for equation in notes.equations:
-        left = equation.left
-        if not isinstance(left, Ref) or not equation.opens or left.style.bold or equation.origin != NOTES:
-            continue
-        if any(
-            isinstance(part, tree.Tuple | tree.Set | tree.Matrix | tree.Dots) for part in walk(equation.right)
-        ):
-            continue
-        if not all(isinstance(i, Symbol) for i in left.indices) or any(
-            is_number(p, "1")
-            for p in walk(equation.right)
-            if not left.indices and isinstance(equation.right, Applied)
-        ):
-            continue
-        own, free = letters(*left.scripts), free_letters(equation.right)
-        labels = letters(*(ref.label for ref in refs(equation.right) if ref.label))
-        frozen = {x for ref in refs(equation.right) for x in ref.style.frozen}
-        loose = [x for x in free if x not in own and x not in labels and x not in frozen]
-        if len(loose) != 1 or any(ref.name == left.name for ref in refs(equation.right)):
-            continue
-        idle = [x for x in letters(*left.indices) if x not in letters(equation.right)]
-        if not left.indices:
-            mended = replace(left, indices=(Symbol(loose[0]),))
-        elif (
-            len(idle) == 1
-            and (not has_derivative(equation.right) or left.style.letter not in LOSS_LETTERS)
-            and left.name[0] != "Δ"
-        ):
-            mended = replace(
-                left, indices=tuple(put_indices(i, {idle[0]: Symbol(loose[0])}) for i in left.indices)
-            )
-        else:
-            continue
-        if (mended.name, mended.indices) in used or (
-            left.indices
-            and left.style.letter not in LOSS_LETTERS
-            and idle[0] in running
-            and loose[0] in running
-        ):
-            equation.left = mended
-            repair = mended.template(False, 1).replace("#1", "".join(map(unparse, mended.indices)))
-            message = f"the right side has the index ${unparse(Symbol(loose[0]))}$, which the left side lacks"
-            notes.slips.append(Slip(left.span, message, repair))
 
 
 class _Namer:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from symbp.notes.names.symbols import (
     SCALAR_LETTERS,
+    WEIGHTS,
     Usage,
     arguments,
     dimensions,
@@ -281,6 +282,8 @@ class Resolver:
             return _unread(
                 factor, "this function's superscript is not read", "name the function by one letter"
             )
+        if _is_probability(name, after):
+            name = replace(name, name=f"{name.name}|{','.join(map(_variable, held))}")
         call: Node = Applied(name, tuple(map(self.term, held)), parts.primes, span=span)
         if isinstance(function, Power):
             call = replace(function, base=call, span=span)
@@ -301,6 +304,18 @@ class Resolver:
         if stem in self.usage.defined and getattr(factor, "sub", None):
             return False
         return not (isinstance(held[0], tree.Add) and factor in held[0].terms)
+
+
+def _is_probability(function: Ref, bracket: Node) -> bool:
+    """P(v, h) and P(h | v) are different functions: a probability is named by its variables."""
+    while isinstance(bracket, Scripted):
+        bracket = bracket.base
+    return function.style.letter in ("P", "p") and getattr(bracket, "separator", "") == "|"
+
+
+def _variable(argument: Node) -> str:
+    symbol = head(argument.sides[0] if isinstance(argument, tree.Relation) else argument)
+    return symbol.name + "*" * (symbol.font == "bold") if symbol else ""
 
 
 def _unread(node: Node, reason: str, advice: str) -> tree.Unread:
@@ -334,6 +349,8 @@ def _prefixed(term: Node, delta: Node) -> Node:
         return Transposed(_prefixed(term.body, delta), span=span)
     if isinstance(term, Power):
         return Power(_prefixed(term.base, delta), term.exponent, span=span)
+    if isinstance(term, Applied) and term.function.style.letter in WEIGHTS:
+        return replace(term, function=_prefixed(term.function, delta), span=span)  # type: ignore[arg-type]
     return _unread(term, "Δ of a function is not read", "name the difference and define it")
 
 

@@ -31,8 +31,21 @@ FUNCTION_LETTERS = {
 LOSS_LETTERS = {"L", "J", "E", "C", "l", "ell", "xi", "loss", "Loss", "cost", "Cost", "CE", "MSE", "LOSS"}
 SCALAR_LETTERS = {"eta", "lambda", "alpha", "epsilon", "varepsilon", "eps", "tau", "rho", "lr"}
 COUNT_LETTERS = {"n", "m", "N", "M", "d", "D", "H", "K", "B", "T"}
-# Known by name alone, so the notes' own formula for one is its definition.
-_WITHOUT_FORMULA = {"gelu", "silu", "swish", "elu", "selu", "leakyrelu", "mish", "var", "logit"}
+WEIGHTS = {"W", "w", "Theta", "theta", "U", "omega", "Omega"}
+# Known by name alone, or but for the value at 0, so the notes' own formula for one is its definition.
+_WITHOUT_FORMULA = {
+    "sign",
+    "step",
+    "gelu",
+    "silu",
+    "swish",
+    "elu",
+    "selu",
+    "leakyrelu",
+    "mish",
+    "var",
+    "logit",
+}
 TRANSPOSES = {"top", "T", "intercal", "Tr", "transpose"}
 
 
@@ -104,7 +117,11 @@ class Usage:
         self._rights = {s.sides[1] for s in statements if s.signs and head(s.sides[0])}
         self.defined = {self.stem(symbol) for left in self._lefts if (symbol := head(left))}
         self.primed = {self.stem(s) for n in self._lefts if getattr(n, "primes", 0) and (s := head(n))}
-        self.redefined = {left.name for left in self._lefts if isinstance(left, tree.Call)} & _WITHOUT_FORMULA
+        self.redefined = {
+            left.name
+            for left in self._lefts
+            if isinstance(left, tree.Call) and all(map(head, left.arguments))
+        } & _WITHOUT_FORMULA
         limits = self._find_limits(statements)
         self.sizes = {name for limit in limits for name in _size_letters(limit)}
         self.labels, self.numbered = self._find_labels()

@@ -10,7 +10,11 @@ from symbp.notes.syntax.tree import Node, RelationKind
 
 Tests = tuple[Node, ...]
 
-_CUE = re.compile(r"(?:\b(?:if|when|whenever|for|provided|unless|as long as|case)|当|若|如果|仅在) ?$")
+_CUE = re.compile(
+    r"(?:\b(?:if|when|whenever|for|provided|unless|as long as|case)|当|若|如果|仅在) ?$"
+    # The formula that spells out a condition in words: "if the guess is right, that is, ŷ = y".
+    r"|(?:\b(?:if|when)\b|若(?!干)|如果)[^,;.则]{2,40}(?:, ?| ?\()(?:i\.e\.,?|that is,?|即|也就是) ?$"
+)
 _LOOSE_CUE = re.compile(
     r"(?:\b(?:if|when|whenever|for|case|cases|provided|assuming|suppose|at|unless|as long as)\b[^,;.]{0,30}"
     r"|\bcase \w+ ?[:.,(]|(?:当|若|如果|假如|对于?|情[况形].{0,3})[^,;.]{0,8})\(? ?$"
@@ -227,7 +231,7 @@ def _tests(term: Term) -> list[Node]:
             tests.append(statement.sides[0])
             continue
         compares = bool(kinds) and all(kind in _OPPOSITES for kind in kinds)
-        names = all(is_index(side) for side in statement.sides)
+        names = all(is_index(side) or isinstance(side, tree.Symbol) for side in statement.sides)
         valued = all(_is_value(side) for side in statement.sides[1:]) and _is_name(statement.sides[0])
         if not compares or statement.continues or not (names or valued or "=" not in kinds):
             return []

@@ -333,6 +333,8 @@ class _Reader:
             yield self._fact("departure", "", [], False)
         if self.sentence.level and phrases.RETURN.search(self.text):
             yield self._fact("departure", "back", [], False)
+        if match := phrases.DUMMY.search(self.text):
+            yield self._fact("dummy", self._unit(), [], bool(NEGATION.search(self._clause(match.start()))))
         for match in phrases.MIXES.finditer(self.text):
             if subjects := self._named(match[1]):
                 yield self._fact("function", "mixing", subjects, False)
@@ -350,6 +352,14 @@ class _Reader:
             subjects = self._named(found[1] or "") if found else []
             if found and (subjects or not found[1]) and not NEGATION.search(before):
                 yield self._fact("property", "restricted", subjects, False)
+
+    def _unit(self) -> str:
+        """The 1 or -1 that the sentence fixes an input at, if it names just one of them."""
+        found = set()
+        for match in phrases.UNIT.finditer(self.text):
+            text = match[2] or self.words.terms_in(match[1])[0].text
+            found.add(re.sub(r"[+ ]|\.0$", "", text.replace("−", "-")))
+        return min(units) if len(units := found & {"1", "-1"}) == 1 else ""
 
     def _notation(self) -> Iterator[Fact]:
         """What an operator or a leading d is said to mean."""

@@ -12,7 +12,7 @@ FactKind = Literal[
     "depends",  # the subjects are some function of the objects, and of nothing else
     "role",  # input, label, parameter, weight, bias, constant, rate, loss, output, hidden, size, upstream
     # "restricted" is any property that symbp cannot use, such as orthogonal or centred.
-    "property",  # one-hot, binary, distribution, symmetric, positive, scalar, column, row, vector, matrix
+    "property",  # one-hot, binary, signs (±1), distribution, symmetric, positive, or a shape
     "detached",  # the subjects are treated as constants, though they may have definitions
     "logarithm",  # "2" or "10", the base of \log
     "gradient-accent",  # "bar": that accent marks the gradient of the loss
@@ -26,6 +26,7 @@ FactKind = Literal[
     "gradient-prefix",  # a leading d marks the gradient of the loss
     "differentials",  # a leading d or δ may mark a differential; or "only" that
     "departure",  # the notes say in words that they change the network, or go "back" to an earlier one
+    "dummy",  # the bias is taken in among the weights; "1" or "-1", if its input is given that value
     "superscript",  # sample, layer, time
     "origin",  # "0" or "1", where indices start
 ]
@@ -156,6 +157,14 @@ DEPARTURE = re.compile(
     r"|output (?:units?|layer) (?:are|is) linear|linear output|线性输出"
     r"|输出层[^,;]{0,4}(?:线性|不[用需].?激活)"
     r"|bias[^.;]{0,40}not a threshold|(?:阈值|减)[^.;]{0,12}改[成为][^.;]{0,4}偏置"
+)
+DUMMY = re.compile(
+    r"(?:dummy|constant|fixed|extra|bias) (?:node|input|unit|feature)|augment"
+    r"|(?:absorb|fold|merg|incorporat)[^.;]{0,40}into[^.;]{0,16}weight"
+    r"|[哑虚]拟?[结节]点|哑元|固定的?输入|增广|[并纳归]入权[重值]|吸收[进到入]"
+)
+UNIT = re.compile(
+    rf"(?:为|是|取|等于| (?:at|to|of|is|value|input) ) ?(?:({TERM})|([-−+]?1)(?:\.0)?(?![\d个]|\.\d))"
 )
 RETURN = re.compile(r"^(?:going )?back to|^return(?:ing)? to|回到")
 MIXES = re.compile(

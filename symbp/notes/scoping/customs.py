@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from symbp.notes.names.equations import NOTES, Equation, Notes
+from symbp.notes.names.symbols import WEIGHTS
 from symbp.notes.names.terms import (
     Applied,
     Ref,
@@ -11,6 +12,8 @@ from symbp.notes.names.terms import (
     Transposed,
     bare,
     bound_by,
+    free_letters,
+    index_uses,
     is_number,
     letters,
     refs,
@@ -50,8 +53,10 @@ def named_function(function: Ref, name: str, origin: str, fact: Fact | None = No
     return _stated(unnamed(function), tree.Call(name, (_ARGUMENT,)), origin, fact, (_ARGUMENT,))
 
 
-def step_function(function: Ref) -> Definition:
-    return _stated(unnamed(function), tree.Call("step", (_ARGUMENT,)), NOTES, None, (_ARGUMENT,))
+def step_function(function: Ref, at_zero: bool) -> Definition:
+    """`at_zero` tells whether it is 1 there."""
+    test = tree.Relation((_ARGUMENT, tree.Number("0")), (">=" if at_zero else ">",))
+    return _stated(unnamed(function), tree.Indicator((test,)), NOTES, None, (_ARGUMENT,))
 
 
 def stated_property(equation: Equation) -> tuple[Ref, str] | None:
@@ -112,6 +117,8 @@ def updates(scope: Scope, borrows: bool, notes: Notes) -> None:
             continue
         if own is not None and ((not stated and _as_step(own)) or _is_other_rule(own, scope, rate)):
             continue
+        if own is not None and _is_stochastic(own, scope):
+            continue
         indices = tuple(
             Symbol(letter)
             for letter in ([*letters(*parameter.indices), "i'", "j'", "k'"])[: len(parameter.indices)]
@@ -134,6 +141,16 @@ def _is_other_rule(own: Definition, scope: Scope, rate: Ref | None) -> bool:
         for name in (d.name, *d.reads)
     }
     return any(ref.name not in known and ref != rate for ref in refs(own.body))
+
+
+def _is_stochastic(own: Definition, scope: Scope) -> bool:
+    """Whether it is the step for one of the samples that the loss sums over."""
+    loss = scope.definitions.get(scope.loss.name) if scope.loss else None
+    uses = [(ref, x) for ref, x, bound in index_uses(loss.body) if bound] if loss else []
+    samples = {x for ref, x in uses if ref.style.letter == "x"} - {
+        x for r, x in uses if r.style.letter in WEIGHTS
+    }
+    return bool(samples & set(free_letters(own.body)) - set(letters(own.head)))
 
 
 def _subtracts_step(notes: Notes) -> bool:

@@ -11,7 +11,6 @@ from symbp.notes.names.terms import (
     Shorthand,
     bare,
     has_derivative,
-    is_number,
     is_numeric,
     letters,
     names,
@@ -124,7 +123,7 @@ def is_example(equation: Equation) -> bool:
     ones = any(
         isinstance(p, tree.Product)
         and p.operators[0] not in JUXTAPOSED
-        and is_number(p.factors[0], "1")
+        and p.factors[0] in (tree.Number("0"), tree.Number("1"))
         and "/" not in p.operators
         for p in parts
     )

@@ -1,0 +1,37 @@
+"""A perceptron's step function. Notes go on to call a smooth one by the same letter, often without a word."""
+
+from dataclasses import replace
+
+from symbp.notes.judgement.judging import Finding, Judge, sides_of
+from symbp.notes.judgement.suppositions import Cases
+from symbp.notes.meaning.models import Model
+from symbp.notes.names.equations import Equation
+from symbp.notes.names.terms import has_derivative, refs
+from symbp.notes.scoping.customs import step_function
+from symbp.notes.scoping.scopes import name_of
+
+
+def with_step(judge: Judge, equation: Equation, cases: Cases) -> Finding | None:
+    """The verdict by the step function, in the section that names it, or anywhere between numbers."""
+    scope = judge.model.scope
+    said = [f for f in scope.facts if (f.kind, f.value, f.negated) == ("function", "step", False)]
+    here = [f for f in said if f.section == equation.section or not refs(equation.left)]
+    functions = [r for f in here for s in f.subjects if (r := name_of(s)) and r.name not in scope.definitions]
+    if not functions:
+        return None
+    found = [
+        judge.supposing(
+            ("step", *functions, at_zero), *(step_function(f, at_zero) for f in functions)
+        ).attempt(sides_of(equation))
+        for at_zero in (True, False)
+    ]
+    if not has_derivative(equation.left) and not has_derivative(equation.right):
+        return next((finding for finding in found if finding.verdict == "proved"), None)
+    if any(finding.verdict != "refuted" for finding in found):
+        return None
+    # It is a mistake only if it also fails for whichever smooth function the letter may have come to mean.
+    smooth = Judge(Model(replace(scope, facts=[f for f in scope.facts if f not in said]), judge.model.layout))
+    if smooth.judge(equation, None, True, cases).verdict != "refuted":
+        return None
+    reason = f"the step function {functions[0].tex} has the derivative 0 wherever it has one"
+    return replace(found[0], reason=reason, kind="other")

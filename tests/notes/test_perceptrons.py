@@ -1,0 +1,133 @@
+"""Notes on the perceptron: dummy inputs, sums over sets, step functions, planes and counted updates."""
+
+from notes_kit import judged, table
+
+from symbp import check
+
+DUMMIES = r"""
+== a threshold on an input of -1, in words
+$$o = f(\sum_{i=1}^n w_i x_i - \theta)$$
+We treat the threshold as the weight of a dummy input fixed at $-1$.
+$$o = f(\sum_{i=1}^{n+1} w_i x_i)$$ %% proved
+$$x_{n+1} w_{n+1} = -\theta$$ %% proved
+$$\pdv{o}{w_{n+1}} = -f'(\sum_{i=1}^{n+1} w_i x_i)$$ %% proved
+$$\pdv{o}{w_{n+1}} = f'(\sum_{i=1}^{n+1} w_i x_i)$$ %% refuted
+== the same in Chinese
+把阈值看作固定输入为-1的哑结点的权重。
+$$\sum_{i=1}^n w_i x_i - \theta = \sum_{i=1}^{n+1} w_i x_i$$ %% proved
+== by formulas, with the wrong sign
+Put $x_0 = 1$ and $w_0 = \theta$.
+$$\sum_{i=1}^n w_i x_i - \theta = \sum_{i=0}^n w_i x_i$$ %% refuted
+== by formulas, with the right sign
+Put $x_0 = 1$ and $w_0 = -\theta$.
+$$\sum_{i=1}^n w_i x_i - \theta = \sum_{i=0}^n w_i x_i$$ %% proved
+== a weight that custom does not settle
+Put $x_0 = 1$.
+$$\sum_{i=1}^n w_i x_i - \theta = \sum_{i=0}^n w_i x_i$$ %% undecided
+== a layer whose bias is its column 0
+$$a_j = \sum_{i=1}^D w_{ji} x_i + w_{j0}$$
+With an extra input $x_0 = 1$,
+$$a_j = \sum_{i=0}^D w_{ji} x_i$$ %% proved
+$$\pdv{a_j}{w_{j0}} = 1, \quad \pdv{a_j}{w_{ji}} = x_j$$ %% proved refuted
+== the bias goes into the vector
+$$z = w^T x + b, \quad E = \frac12 (z - t)^2$$
+From here we absorb the bias into the weights.
+$$z = w^T x$$ %% proved | among the weights
+$$\nabla_w E = (w^T x - t) x$$ %% proved
+$$\nabla_w E = (w^T x + t) x$$ %% refuted
+# Another section
+$$\nabla_w E = (w^T x - t) x$$ %% undecided | only with the bias
+== with no such words, a lost bias is a mistake
+$$z = w^T x + b, \quad E = \frac12 (z - t)^2$$
+$$\nabla_w E = (w^T x - t) x$$ %% refuted
+== the entries of a sample drop its number
+$$\mathbf w^T \mathbf x_i = \sum_{j=1}^n w_j x_j$$ %% proved
+"""
+
+SETS = r"""
+== the misclassified set
+$$\min_{w, b} L(w, b) = -\sum_{x_i \in M} y_i (w \cdot x_i + b)$$
+$$\nabla_w L(w, b) = -\sum_{x_i \in M} y_i x_i$$ %% proved
+$$\nabla_b L(w, b) = \sum_{x_i \in M} y_i$$ %% refuted
+== members with no index, beside a neuron that has their letters
+Let $f$ be the step function, and $y = f(\sum_{i=1}^n w_i x_i - \theta)$.
+$$L = \sum_{(\mathbf x, y) \in M} (\hat y - y)(\mathbf w^T \mathbf x - \theta)$$
+$$\pdv{L}{\theta} = \sum_{\mathbf x_i \in M} (y_i - \hat y_i)$$ %% proved
+$$\pdv{L}{\theta} = \sum_{\mathbf x_i \in M} (\hat y_i - y_i)$$ %% refuted
+== an output that moves with the weights is no label
+$$\hat y = \tanh(w x), \quad L = \sum_{x \in M} (\hat y - y) w x$$ %% unread
+$$\pdv{L}{w} = \sum_{x \in M} (\hat y - y) x$$ %% unread
+== a set may have m members
+$$L = \sum_{i \in D} (w x_i - y_i)^2$$
+$$\pdv{L}{w} = 2 \sum_{i=1}^m (w x_i - y_i) x_i$$ %% undecided | the set $D$
+== clusters differ
+$$c_j = \sum_{i \in C_j} x_i$$
+$$c_j - c_k = 0$$ %% undecided
+== a step for one sample of the sum
+We use gradient descent on $L = \sum_{i=1}^m (w x_i - y_i)^2$.
+$$\Delta w = -2 \eta (w x_i - y_i) x_i$$ %% definition
+== equal minima need no equal functions
+$$\min_w (w - a)^2 = \min_w 2 (w - a)^2$$ %% unread
+"""
+
+SIGNS = r"""Let $y_i \in \{+1, -1\}$, and $L = -\sum_{i=1}^m y_i (w x_i + b)$.
+== a square
+$$\sum_{i=1}^m y_i^2 w = m w$$ %% proved
+== a mistake
+$$\pdv{L}{b} = \sum_{i=1}^m y_i$$ %% refuted
+== signs are not bits
+$$\pdv{L}{b} = -\sum_{i=1}^m y_i^2$$ %% refuted
+"""
+
+STEPS = r"""
+== either value at zero
+Here $f$ is the step function.
+$$f(w x) = \begin{cases} 1 & w x \ge 0 \\ 0 & w x < 0 \end{cases}$$ %% proved
+$$f(w x) = \begin{cases} 1 & w x > 0 \\ 0 & w x \le 0 \end{cases}$$ %% proved
+== the sign at zero
+$$\mathrm{sign}(w x) = \begin{cases} 1 & w x \ge 0 \\ -1 & w x < 0 \end{cases}$$ %% proved
+$$\mathrm{sign}(w x) = \begin{cases} -1 & w x \ge 0 \\ 1 & w x < 0 \end{cases}$$ %% refuted
+== it has no slope
+Here $f$ is the step function, and $o = f(w x)$.
+$$\pdv{o}{w} = x$$ %% refuted | derivative 0
+== the letter has come to mean the sigmoid
+Here $f$ is the step function, and $o = f(w x)$.
+$$\pdv{o}{w} = o (1 - o) x$$ %% undecided
+== a plane is defined, and bars no verdict on a gradient
+$$E = (w^T x + b)^2$$
+The decision boundary is $w^T x + b = 0$. %% definition
+$$\pdv{E}{b} = w^T x + b$$ %% refuted
+== a condition that is spelt out
+If the guess is right, that is, $\hat y = y$, nothing changes.
+"""
+
+UPDATES = r"""$$o = \sum_i w_i x_i, \quad E = \frac12 (o - t)^2$$
+== a counter as a superscript
+$$w_i^{(k+1)} = w_i^{(k)} - \eta \pdv{E}{w_i} = w_i^{(k)} - \eta (o - t) x_i$$ %% definition proved
+== a counter in brackets
+$$w_i(n+1) = w_i(n) - \eta \pdv{E}{w_i} = w_i(n) + \eta (o - t) x_i$$ %% definition refuted
+$$w_i(n+1) - w_i(n) = -\eta (o - t) x_i$$ %% unread
+== momentum
+$$\Delta w_i(n) = \eta (t - o) x_i + \alpha \Delta w_i(n - 1)$$ %% definition
+"""
+
+
+@table(DUMMIES, SETS, SIGNS, STEPS, UPDATES)
+def test_each_is_read_and_its_mistakes_are_caught(notes):
+    judged(notes)
+
+
+def test_a_weight_by_custom_is_reported():
+    report = check(r"With $x_0 = 1$, $\sum_{i=1}^n w_i x_i + b = \sum_{i=0}^n w_i x_i$.")
+    assert [str(a) for a in report.assumptions] == ["the dummy input's weight is $b$, as is the custom"]
+
+
+def test_a_counterexample_gives_the_labels_as_signs():
+    (step,) = judged(SIGNS.split("==")[0] + r"$$\pdv{L}{b} = -m$$ %% refuted").with_verdict("refuted")
+    labels = {value for name, value in step.counterexample.values.items() if name.startswith("y")}
+    assert "-1" in labels and labels <= {"-1", "1"}
+
+
+def test_signs_that_go_unsaid_leave_a_step_undecided():
+    judged(r"""$L = \sum_{i=1}^m y_i^2 w$
+$$\pdv{L}{w} = m$$ %% undecided | y \in \{-1, +1\}""")
