@@ -32,7 +32,30 @@ $$\pdv{L}{p} = 2 (p - y) (p - y)^T (p - y) / L$$ %% proved
 $$L = (p - y)^T \mathbf{1} \mathbf{1}^T (p - y)$$ %% undecided
 """
 
+ORDER = r"""Let $x \in \mathbb{R}^n$. $$z = W x, \quad h = V \tanh(z), \quad L = \|h\|^2$$
+== a gradient may stand on either side, but Jacobians do not commute
+$$\pdv{L}{x} = \pdv{L}{z} \pdv{z}{x}, \quad \pdv{L}{x} = \pdv{z}{x} \pdv{L}{z}$$ %% proved proved
+$$\pdv{L}{z} \pdv{z}{x} = \pdv{z}{x} \pdv{L}{z}$$ %% undecided | order
+$$\pdv{h}{x} = \pdv{h}{z} \pdv{z}{x}, \quad \pdv{h}{x} = \pdv{z}{x} \pdv{h}{z}$$ %% proved undecided
+== a stated layout fixes the order
+We use the denominator layout.
+$$\pdv{L}{x} = \pdv{z}{x} \pdv{L}{z}, \quad \pdv{L}{x} = \pdv{L}{z} \pdv{z}{x}$$ %% proved undecided
+$$\pdv{h}{x} = \pdv{z}{x} \pdv{h}{z}$$ %% proved
+"""
+
 NAMES = r"""
+== a prime that the words call a derivative
+$$y = \frac{1}{1 + e^{-x}}$$
+Its derivative is $y' = y (1 + y)$. %% refuted
+== a prime that names another quantity
+$$y = \tanh(x), \quad y' = 2 y$$
+== gradients that are explained by small changes
+$$z = W x + b, \quad L = \frac12 \|z - y\|^2$$
+Each tells what a small change in $W$ does to the loss.
+$$dz = z - y, \quad dW = dz x^T, \quad db = -dz$$ %% proved proved refuted
+== the norm of a sample's column
+$$Z = W X, \quad J = \frac12 \sum_{i=1}^m \|z^{(i)} - y^{(i)}\|^2$$
+$$dZ = Z - Y$$ %% proved
 == a primed name before a bracket
 $$y'_j = \tanh(s_j), \quad E = \frac12 \sum_j (y'_j - y_j)^2, \quad u_j = y'_j(y'_j - y_j)$$
 $$y'_j \pdv{E}{y'_j} = u_j$$ %% proved
@@ -283,7 +306,7 @@ $$\pdv{J}{u_o} = v$$ %% undecided
 """
 
 
-@table(DOUBTS, COURSES, BORROWED, RESTATED, BATCH, ONE_OUTPUT, NAMES, IGNORANCE, CHAINS)
+@table(DOUBTS, COURSES, BORROWED, RESTATED, BATCH, ONE_OUTPUT, ORDER, NAMES, IGNORANCE, CHAINS)
 def test_styles(notes):
     judged(notes)
 

@@ -79,6 +79,15 @@ class Judge:
         }
         return found | ({model.scope.loss.name} if model.scope.loss else set())
 
+    @cached_property
+    def _only_differentials(self) -> bool:
+        """Whether the notes speak of small changes, and nothing shows that d marks a gradient."""
+        scope = self.model.scope
+        if scope.stated("differentials") != "only" or scope.stated("gradient-prefix") is not None:
+            return False
+        seeds = [e for e in scope.equations if isinstance(e.left, Shorthand) and names(e.right)]
+        return all(_marked(e.right) or any(name[0] == "Δ" for name in names(e.right)) for e in seeds)
+
     def supposing(self, key: tuple[object, ...], *definitions: Definition) -> Judge:
         if key not in self._variants:
             self._variants[key] = Judge(Model(self.model.scope.supposing(*definitions), self.model.layout))
@@ -195,7 +204,7 @@ class Judge:
         section compares.
         """
         sides = sides_of(equation)
-        if self.model.scope.stated("differentials") == "only" and _marked(sides.left, sides.right):
+        if self._only_differentials and _marked(sides.left, sides.right):
             advice = "declare the shapes, or state the gradient"
             return self._as_differentials(sides) or undecided(
                 Doubt("it is not proved of small changes", advice)

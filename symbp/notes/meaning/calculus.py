@@ -116,8 +116,9 @@ def flatten(low: Lowering, value: Value) -> Value:
 
 
 def chained(low: Lowering, a: Value, b: Value) -> Value:
-    """The chain rule: what one factor is a derivative by, the other is a derivative of, in either order."""
+    """The chain rule: what one factor is a derivative by, the other is a derivative of."""
     outer, inner = low.reading.choose([(x, y) for x, y in ((a, b), (b, a)) if y.is_jacobian])
+    _note_order(low, outer, inner, outer is a)
     through = inner.shape[:2]
     if outer.is_jacobian:
         above, link = outer.shape[:2], outer.shape[2:]
@@ -149,6 +150,21 @@ def chained(low: Lowering, a: Value, b: Value) -> Value:
     if above != SCALAR:
         return Value((*above, *inner.shape[2:]), at)
     return _laid_out(low, Value(inner.shape[2:], lambda p, q: at(None, None, p, q), outer.loose))
+
+
+def _note_order(low: Lowering, outer: Value, inner: Value, outer_first: bool) -> None:
+    """Matrices do not commute. Authors put a gradient on either side, unless they state their layout."""
+    if inner.rank != 2 or inner.shape[2:] == SCALAR or inner.shape[:2] == SCALAR:
+        return  # it is no matrix, so the order has no meaning
+    low.orders.add(outer_first)
+    layout = low.reading.layout
+    fixed = low.words.laid_out or (outer.is_jacobian and outer.rank == 2)
+    if len(low.orders) > 1 or (fixed and outer_first == layout.flips_jacobians):
+        first = "last" if layout.flips_jacobians else "first"
+        reason = "it holds only if its Jacobians are multiplied in another order than the one written"
+        low.reading.caveats.append(
+            Doubt(reason, f"put the outermost derivative {first}, or state the layout")
+        )
 
 
 def _describe(low: Lowering, shape: Shape) -> str:

@@ -98,6 +98,7 @@ class Lowering:
         self.own: set[str] = set()  # the indices on the left of a definition
         self.parameters: dict[Node, Value] = {}
         self.provisos: list[Value] = []  # Jacobians that this reading takes to be diagonal
+        self.orders: set[bool] = set()  # whether its chain rules have the outer derivative first
         self.differentials = False
         self.direct: bool | None = None  # whether this reading takes each ∂ for a direct derivative
         self.arrays = False  # whether any vector or matrix occurs

@@ -306,7 +306,8 @@ class Table:
     def _extra(self, ref: Ref, most: int, varies: bool, like: Value | None) -> int:
         """How many axes a quantity has beyond the `most` indices that it is written with."""
         survey, letter = self.survey, ref.style.letter
-        if varies or ref.name in survey.numbers:
+        # The column Y_{:,i} is a vector by its slice, and needs no further axis.
+        if varies or ref.name in survey.numbers or tree.Dots(slice=True) in ref.indices:
             return 0
         if ref.name in self.said and not most:
             return {"scalar": 0, "matrix": 2}.get(self.said[ref.name], 1)

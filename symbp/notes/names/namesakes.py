@@ -1,5 +1,6 @@
 """Two spellings of one quantity, and one spelling of two."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import partial
@@ -24,12 +25,21 @@ from symbp.notes.syntax.tree import Derivative, Node, Symbol, Tuple, children, w
 
 # Letters that look alike in print, and that one document may use for the same thing.
 _LOOKALIKES = {"omega": "w", "nu": "v", "upsilon": "v", "varepsilon": "epsilon", "varphi": "phi"}
+_SLOPE = re.compile("derivative|differentiat|导数|导函数|求导", re.IGNORECASE)
 
 
 def tell_apart(notes: Notes) -> None:
     """Give each quantity that shares its spelling with another a name of its own."""
     _bare_losses(notes)
-    for rule in (_part_samples, _part_totals, _part_layers, _part_functions, _read_bars, _name_gradients):
+    for rule in (
+        _part_samples,
+        _part_totals,
+        _part_layers,
+        _part_functions,
+        _read_bars,
+        _read_primes,
+        _name_gradients,
+    ):
         rule(notes)
 
 
@@ -261,6 +271,28 @@ def _read_bars(notes: Notes) -> None:
         )
 
     notes.change(lambda node: rewrite_refs(node, change))
+
+
+def _read_primes(notes: Notes) -> None:
+    """In "its derivative is y′ = y(1 - y)" the prime names no new quantity, if y has just one variable."""
+    forward = {left: e.right for left, e in reversed(forward_equations(notes)) if left == e.left}
+    slopes: dict[Ref, Node] = {}
+    for equation in notes.equations:
+        primed = equation.left
+        if (
+            not isinstance(primed, Ref)
+            or not primed.name.endswith("'")
+            or not _SLOPE.search(equation.sentence)
+        ):
+            continue
+        plain = next((left for left in forward if left == replace(primed, name=primed.name[:-1])), None)
+        variables = {r for r in refs(forward[plain]) if r.name not in ("e", "pi")} if plain else set()
+        if plain and len(variables) == 1 and set(refs(equation.right)) <= {plain, *variables}:
+            slopes[primed] = Derivative(plain, (variables.pop(),))
+    if slopes:
+        notes.change(
+            lambda node: rewrite_refs(node, lambda r: replace(slopes[r], span=r.span) if r in slopes else r)
+        )
 
 
 def _name_gradients(notes: Notes) -> None:
