@@ -33,10 +33,12 @@ $$L = (p - y)^T \mathbf{1} \mathbf{1}^T (p - y)$$ %% undecided
 """
 
 ORDER = r"""Let $x \in \mathbb{R}^n$. $$z = W x, \quad h = V \tanh(z), \quad L = \|h\|^2$$
-== a gradient may stand on either side, but Jacobians do not commute
-$$\pdv{L}{x} = \pdv{L}{z} \pdv{z}{x}, \quad \pdv{L}{x} = \pdv{z}{x} \pdv{L}{z}$$ %% proved proved
+== Jacobians do not commute
+$$\pdv{L}{x} = \pdv{L}{z} \pdv{z}{x}, \quad \pdv{L}{x} = \pdv{z}{x} \pdv{L}{z}$$ %% proved undecided
 $$\pdv{L}{z} \pdv{z}{x} = \pdv{z}{x} \pdv{L}{z}$$ %% undecided | order
 $$\pdv{h}{x} = \pdv{h}{z} \pdv{z}{x}, \quad \pdv{h}{x} = \pdv{z}{x} \pdv{h}{z}$$ %% proved undecided
+== a section that keeps to the other order
+$$\pdv{L}{x} = \pdv{z}{x} \pdv{L}{z}, \quad \pdv{L}{z} = \pdv{h}{z} \pdv{L}{h}$$ %% proved proved | denominator
 == a stated layout fixes the order
 We use the denominator layout.
 $$\pdv{L}{x} = \pdv{z}{x} \pdv{L}{z}, \quad \pdv{L}{x} = \pdv{L}{z} \pdv{z}{x}$$ %% proved undecided

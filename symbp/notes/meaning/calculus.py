@@ -153,12 +153,12 @@ def chained(low: Lowering, a: Value, b: Value) -> Value:
 
 
 def _note_order(low: Lowering, outer: Value, inner: Value, outer_first: bool) -> None:
-    """Matrices do not commute. Authors put a gradient on either side, unless they state their layout."""
+    """Matrices do not commute. But authors put a gradient first in any layout that they leave unsaid."""
     if inner.rank != 2 or inner.shape[2:] == SCALAR or inner.shape[:2] == SCALAR:
         return  # it is no matrix, so the order has no meaning
     low.orders.add(outer_first)
     layout = low.reading.layout
-    fixed = low.words.laid_out or (outer.is_jacobian and outer.rank == 2)
+    fixed = low.words.laid_out or not outer_first or (outer.is_jacobian and outer.rank == 2)
     if len(low.orders) > 1 or (fixed and outer_first == layout.flips_jacobians):
         first = "last" if layout.flips_jacobians else "first"
         reason = "it holds only if its Jacobians are multiplied in another order than the one written"
