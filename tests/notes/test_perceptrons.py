@@ -40,6 +40,15 @@ $$\nabla_w E = (w^T x - t) x$$ %% undecided | only with the bias
 == with no such words, a lost bias is a mistake
 $$z = w^T x + b, \quad E = \frac12 (z - t)^2$$
 $$\nabla_w E = (w^T x - t) x$$ %% refuted
+== vectors that take in the bias
+$$y = w^T x + b, \quad \hat w = (w; b), \quad \hat x = (x; 1)$$
+$$w^T x + b = \hat w^T \hat x$$ %% proved
+== a threshold that goes in with the wrong sign
+$$y = w^T x - \theta, \quad \hat w = (\theta, w^T)^T, \quad \hat x = (1, x^T)^T$$
+$$w^T x - \theta = \hat w \cdot \hat x$$ %% refuted
+== the two vectors are stacked in different orders
+$$y = w^T x + b, \quad \hat w = (w; b), \quad \hat x = (1; x)$$
+$$w^T x + b = \hat w^T \hat x$$ %% undecided
 == the entries of a sample drop its number
 $$\mathbf w^T \mathbf x_i = \sum_{j=1}^n w_j x_j$$ %% proved
 """

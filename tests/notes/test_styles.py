@@ -38,7 +38,7 @@ $$\pdv{L}{x} = \pdv{L}{z} \pdv{z}{x}, \quad \pdv{L}{x} = \pdv{z}{x} \pdv{L}{z}$$
 $$\pdv{L}{z} \pdv{z}{x} = \pdv{z}{x} \pdv{L}{z}$$ %% undecided | order
 $$\pdv{h}{x} = \pdv{h}{z} \pdv{z}{x}, \quad \pdv{h}{x} = \pdv{z}{x} \pdv{h}{z}$$ %% proved undecided
 == a section that keeps to the other order
-$$\pdv{L}{x} = \pdv{z}{x} \pdv{L}{z}, \quad \pdv{L}{z} = \pdv{h}{z} \pdv{L}{h}$$ %% proved proved | denominator
+$$\pdv{L}{x} = \pdv{z}{x} \pdv{L}{z}, \quad \pdv{L}{z} = \pdv{h}{z} \pdv{L}{h}$$ %% proved proved
 == a stated layout fixes the order
 We use the denominator layout.
 $$\pdv{L}{x} = \pdv{z}{x} \pdv{L}{z}, \quad \pdv{L}{x} = \pdv{L}{z} \pdv{z}{x}$$ %% proved undecided

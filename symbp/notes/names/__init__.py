@@ -12,6 +12,7 @@ In reading order:
     members       sums over a set of samples
     affine        weighted sums and their biases
     dummies       a bias as the weight of a dummy input
+    stacked       vectors that take in the bias
     iterates      updates that count their steps
     slips         a wrong index on the left of a definition
     instances     a general error term over numbered layers or entries

@@ -51,6 +51,13 @@ def same_letter(a: Ref, b: Ref) -> bool:
     )
 
 
+def signed(node: Node) -> tuple[Sign, Node]:
+    node = bare(node)
+    return (
+        (node.signs[0], node.terms[0]) if isinstance(node, tree.Add) and len(node.terms) == 1 else ("+", node)
+    )
+
+
 def weighted(node: Node) -> Weighted | None:
     if not isinstance(node, BigOperator):
         pair = _pair(node)

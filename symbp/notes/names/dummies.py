@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from symbp.notes.names.affine import ONE, ZERO, Affine, Sign, affine_forms, same_letter, weighted
+from symbp.notes.names.affine import ONE, ZERO, Affine, Sign, affine_forms, same_letter, signed, weighted
 from symbp.notes.names.equations import NOTES, Equation, Notes
 from symbp.notes.names.terms import Ref, bare, plain, refs, stepped
 from symbp.notes.prose import Fact
@@ -47,13 +47,6 @@ def _ends(form: Affine, sides: Sequence[Node]) -> Iterator[Node]:
             yield end
 
 
-def _signed(node: Node) -> tuple[Sign, Node]:
-    node = bare(node)
-    return (
-        (node.signs[0], node.terms[0]) if isinstance(node, tree.Add) and len(node.terms) == 1 else ("+", node)
-    )
-
-
 def _with_sign(sign: Sign, node: Node) -> Node:
     return node if sign == "+" else tree.Bracket(tree.Add((node,), (sign,)), span=node.span)
 
@@ -89,7 +82,7 @@ class _Entry:
         sources = []
         for equation in equations:
             for a, b in ((equation.left, equation.right), (equation.right, equation.left)):
-                sign, value = _signed(b)
+                sign, value = signed(b)
                 if self.is_source(a) and isinstance(value, Number) and float(value.text) == 1:
                     values.add(sign)
                     sources.append(equation)

@@ -13,6 +13,7 @@ from symbp.notes.names.members import index_members
 from symbp.notes.names.namesakes import join_aliases, join_lookalikes, tell_apart
 from symbp.notes.names.samples import encode_labels, join_columns
 from symbp.notes.names.slips import mend_left_sides
+from symbp.notes.names.stacked import unstack
 from symbp.notes.names.symbols import COUNT_LETTERS, is_word
 from symbp.notes.names.terms import (
     Ref,
@@ -39,6 +40,7 @@ def settle_names(notes: Notes) -> None:
     drop_counters(notes)
     index_members(notes)
     split_dummies(notes)
+    unstack(notes)
     encode_labels(notes)
     _drop_sample_labels(notes)
     mend_left_sides(notes)
