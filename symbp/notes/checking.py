@@ -17,6 +17,7 @@ from symbp.notes.prose import read_facts
 from symbp.notes.reporting import Reporter
 from symbp.notes.scoping.definitions import candidate
 from symbp.notes.scoping.scopes import Scope
+from symbp.notes.scoping.totals import over_samples
 from symbp.notes.splitting import Splitter, Stretch
 from symbp.notes.syntax import SUFFIXES, Document, join_words, read_file, read_given, read_text, tree
 from symbp.results import FileReport
@@ -36,7 +37,9 @@ def check(
     document = open_notes(notes)
     reporter = Reporter(document)
     for scope, stretch, whole in read_models(document, network, given):
-        reporter.add(Review(scope, whole), stretch)
+        reporter.add(review := Review(scope, whole), stretch)
+        if total := over_samples(review.scope):
+            reporter.add(Review(total, whole), Stretch(total.equations, stretch.span))
     return reporter.report()
 
 

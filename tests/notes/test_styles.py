@@ -32,6 +32,22 @@ $$\pdv{L}{p} = 2 (p - y) (p - y)^T (p - y) / L$$ %% proved
 $$L = (p - y)^T \mathbf{1} \mathbf{1}^T (p - y)$$ %% undecided
 """
 
+TOTAL = r"""$$b_h = \tanh(\sum_i v_{ih} x_i), \quad s_j = \sum_h w_{hj} b_h, \quad \hat y_j^k = \tanh(s_j)$$
+$$E_k = \frac12 \sum_j (\hat y_j^k - y_j^k)^2, \quad g_j = -\pdv{E_k}{s_j}$$
+$$E = \frac1m \sum_{k=1}^m E_k$$
+== a total over samples, where the pass is one sample's
+$$\pdv{E}{w_{hj}} = \frac1m \sum_{k=1}^m \pdv{E_k}{w_{hj}}$$ %% proved
+$$= -\frac1m \sum_{k=1}^m g_j^k b_h^k$$ %% proved
+$$\pdv{E}{w_{hj}} = -\sum_{k=1}^m g_j^k b_h^k$$ %% refuted | \frac{1}{m}
+$$\pdv{E_k}{w_{hj}} = g_j b_h$$ %% refuted
+== a sample's value cannot leave the sum
+$$\sum_{k=1}^m g_j^k y_j^k = m g_j^k y_j^k$$ %% refuted
+== an update by the total
+We use gradient descent.
+$$\Delta w_{hj} = \eta g_j b_h$$ %% proved
+$$\Delta w_{hj} = \frac{\eta}{m} \sum_{k=1}^m g_j^k b_h^k$$ %% proved
+"""
+
 ORDER = r"""Let $x \in \mathbb{R}^n$. $$z = W x, \quad h = V \tanh(z), \quad L = \|h\|^2$$
 == Jacobians do not commute
 $$\pdv{L}{x} = \pdv{L}{z} \pdv{z}{x}, \quad \pdv{L}{x} = \pdv{z}{x} \pdv{L}{z}$$ %% proved undecided
@@ -308,7 +324,7 @@ $$\pdv{J}{u_o} = v$$ %% undecided
 """
 
 
-@table(DOUBTS, COURSES, BORROWED, RESTATED, BATCH, ONE_OUTPUT, ORDER, NAMES, IGNORANCE, CHAINS)
+@table(DOUBTS, COURSES, BORROWED, RESTATED, BATCH, ONE_OUTPUT, TOTAL, ORDER, NAMES, IGNORANCE, CHAINS)
 def test_styles(notes):
     judged(notes)
 

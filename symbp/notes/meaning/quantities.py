@@ -27,7 +27,9 @@ def quantity(low: Lowering, ref: Ref, like: Value | None) -> Value:
     if (special := _special(low, ref)) is not None:
         return special
     if (captured := ref.style.frozen & low.bound.keys()) and (
-        not low.table.known(ref.name) or ref.name in low.words.defined
+        not low.table.known(ref.name)
+        or ref.name in low.words.defined
+        or ref.style.sup.strip("()") in captured
     ):
         letter = min(captured)
         reason = f"the sum runs over ${letter}$, but {ref.tex} is not defined for each ${letter}$"

@@ -3,6 +3,7 @@
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 from symbp.notes.names.dummies import split_dummies
@@ -14,7 +15,7 @@ from symbp.notes.names.namesakes import join_aliases, join_lookalikes, tell_apar
 from symbp.notes.names.samples import encode_labels, join_columns
 from symbp.notes.names.slips import mend_left_sides
 from symbp.notes.names.stacked import unstack
-from symbp.notes.names.symbols import COUNT_LETTERS, is_word
+from symbp.notes.names.symbols import COUNT_LETTERS, LOSS_LETTERS, is_word
 from symbp.notes.names.terms import (
     Ref,
     bound_by,
@@ -58,8 +59,14 @@ def _drop_sample_labels(notes: Notes) -> None:
         if ref.label is not None:
             values[ref.name].add(ref.label)
     needed = {letter for used in values.values() if len(used) > 1 for letter in letters(*used)}
-    for side in notes.sides():
-        needed |= {x for ref, x, bound in index_uses(side) if bound and ref.label and x in letters(ref.label)}
+    forward = forward_equations(notes)
+    needed |= _summed_labels(e.right for left, e in forward if left.name[0] != "Δ")
+    # With ŷ^k = f(β - θ) and E_k, the pass is one sample's. A total over samples gets a model of its own.
+    single = {
+        x for left, e in forward if left.label for x in letters(left.label) if x not in letters(e.right)
+    }
+    single &= {x for left, _ in forward if left.style.letter in LOSS_LETTERS for x in letters(*left.indices)}
+    needed |= _summed_labels(notes.sides()) - single
 
     def change(ref: Ref) -> Ref:
         label = ref.label
@@ -71,6 +78,11 @@ def _drop_sample_labels(notes: Notes) -> None:
         return replace(ref, label=None, style=style)
 
     notes.change(lambda node: rewrite_refs(node, change))
+
+
+def _summed_labels(sides: Iterable[Node]) -> set[str]:
+    uses = [use for side in sides for use in index_uses(side)]
+    return {x for ref, x, bound in uses if bound and ref.label and x in letters(ref.label)}
 
 
 def _label_tex(ref: Ref) -> str:
