@@ -1,7 +1,7 @@
 """Gathering the scope of one model from a document: which candidates define, and what is inherited."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from symbp.notes.meaning.templates import is_function
@@ -23,6 +23,7 @@ from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import walk
 
 _DATA = {"x", "y", "t", "target", "label"}
+_DOMAINS = ("signs", "binary", "one-hot")
 
 
 class Assembler:
@@ -121,7 +122,7 @@ class Assembler:
                 else (1 + (position >= span[1]), abs(position - span[0]))
             )
 
-        notes = self.notes
+        notes, own = self.notes, set(scope.equations)
         origins = {GIVEN: 0, NOTES: 1}
         facts = [f for f in notes.facts if borrows or notes.borrowed.get(f, NOTES) in origins]
         # A later model may give a letter another shape.
@@ -131,6 +132,10 @@ class Assembler:
         scope.facts = sorted(
             facts, key=lambda f: (origins.get(notes.borrowed.get(f, NOTES), 2), distance(f.position))
         )
+        scope.facts = _own_domains(scope.facts, lambda f: f in notes.borrowed or distance(f.position)[0] == 0)
+        scope.values = [
+            e for e in notes.equations if (e.origin == GIVEN or e in own) and is_value(e) and not e.skipped
+        ]
         scope.ranges = [r for _, r in sorted(notes.ranges, key=lambda pair: distance(pair[0]))]
         near = [
             d for d in notes.declarations if d.origin == GIVEN or (d.origin == NOTES and d.position < span[1])
@@ -329,6 +334,23 @@ class Assembler:
                 scope.rivals = [r for r in scope.rivals if r.equation is not equation]
 
 
+def _own_domains(facts: list[Fact], is_own: Callable[[Fact], bool]) -> list[Fact]:
+    """Labels are ±1 in one model and 0 or 1 in the next, so signs count only in theirs, and unopposed."""
+    domains = [f for f in facts if f.kind == "property" and f.value in _DOMAINS and not f.negated]
+    kept = []
+    for fact in facts:
+        subjects = (
+            {name for subject in fact.subjects for name in names(subject)[:1]} if fact in domains else set()
+        )
+        others = [f for f in domains if subjects & {n for s in f.subjects for n in names(s)[:1]}]
+        opposed = [f for f in others if (f.value == "signs") != (fact.value == "signs")]
+        if not is_own(fact) and any(map(is_own, opposed)):
+            continue
+        unsure = any(map(is_own, opposed)) or (not is_own(fact) and (bool(opposed) or fact.value == "signs"))
+        kept.append(replace(fact, value="restricted") if unsure else fact)
+    return kept
+
+
 def _of_variables(scope: Scope) -> list[Declaration]:
     """The length that is declared for an error term `∂L/∂z` is that of z."""
     found = []
@@ -407,7 +429,8 @@ def _is_first_term(
         return False
     if is_number(first):
         lagged = any(piece.name in d.reads and piece.name not in d.reads_now for d in everything)
-        return (lagged or _shifted(group)) and getattr(first, "text", "") in ("0", "1")
+        from_zero = any(d.head.scripts and is_number(d.head.scripts[0], "0") for d in group)
+        return (lagged or _shifted(group)) and is_number(first, "0" if from_zero else "1")
     ends = [c.last for d in group if d.general for c in d.equation.conditions if isinstance(c, tree.Range)]
     return any(isinstance(end, tree.Add) and end.terms[0] == first for end in ends)
 

@@ -40,6 +40,26 @@ $$\nabla_w E = (w^T x - t) x$$ %% undecided | only with the bias
 == with no such words, a lost bias is a mistake
 $$z = w^T x + b, \quad E = \frac12 (z - t)^2$$
 $$\nabla_w E = (w^T x - t) x$$ %% refuted
+== words alone do not excuse a gradient that lacks the bias
+We could absorb the bias into the weights.
+$$z = w^T x + b, \quad E = \frac12 (z - t)^2$$
+$$\nabla_w E = (w^T x - t) x$$ %% undecided
+== nor do words about something else
+We augment the data with noise. Some books absorb the bias into the weights.
+$$z = w^T x + b$$
+$$E = \frac12 (z - t)^2 = \frac12 (w^T x - t)^2$$ %% refuted
+== a dummy input that is only ever inside the sum
+With $x_0 = 1$, $$z = \sum_{i=0}^n w_i x_i, \quad E = \frac12 (z - t)^2 + \sum_{i=1}^n w_i^2$$
+$$\pdv{E}{w_0} = z - t, \quad \pdv{E}{w_0} = z - t + 2 w_0$$ %% proved refuted
+== or one that is written out
+With $x_0 = 1$, $$z = w_0 x_0 + w_1 x_1, \quad E = \frac12 (z - t)^2$$
+$$\pdv{E}{w_0} = z - t, \quad \pdv{E}{w_1} = z - t$$ %% proved refuted
+== or one past the end
+With $x_{n+1} = -1$, $$z = \sum_{i=1}^{n+1} w_i x_i$$
+$$z = \sum_{i=1}^n w_i x_i - w_{n+1}$$ %% proved
+== a first state is no dummy
+With $x_0 = 1$, $$x_t = \tanh(w x_{t-1} + b)$$
+$$x_1 = \tanh(w + b), \quad \pdv{x_t}{x_{t-1}} = w (1 - x_t^2)$$ %% proved proved
 == vectors that take in the bias
 $$y = w^T x + b, \quad \hat w = (w; b), \quad \hat x = (x; 1)$$
 $$w^T x + b = \hat w^T \hat x$$ %% proved
@@ -75,6 +95,10 @@ $$c_j - c_k = 0$$ %% undecided
 == a step for one sample of the sum
 We use gradient descent on $L = \sum_{i=1}^m (w x_i - y_i)^2$.
 $$\Delta w = -2 \eta (w x_i - y_i) x_i$$ %% definition
+== a minimum without its constant is no new loss
+$$L(w) = \frac12 (w x - y)^2$$
+$$\min_w L(w) = \min_w (w x - y)^2$$ %% undecided
+$$\pdv{L}{w} = 2 (w x - y) x$$ %% undecided
 == equal minima need no equal functions
 $$\min_w (w - a)^2 = \min_w 2 (w - a)^2$$ %% unread
 """
@@ -84,6 +108,14 @@ SIGNS = r"""Let $y_i \in \{+1, -1\}$, and $L = -\sum_{i=1}^m y_i (w x_i + b)$.
 $$\sum_{i=1}^m y_i^2 w = m w$$ %% proved
 == a mistake
 $$\pdv{L}{b} = \sum_{i=1}^m y_i$$ %% refuted
+== a later model with labels of 0 or 1
+# Logistic regression
+Now $y_i \in \{0, 1\}$, and $L = \sum_{i=1}^m y_i^2 w$.
+$$\pdv{L}{w} = \sum_{i=1}^m y_i, \quad \pdv{L}{w} = m$$ %% proved refuted
+== a later model that says nothing of them
+# Regression
+$$L = \sum_{i=1}^m y_i^2 w$$
+$$\pdv{L}{w} = m$$ %% undecided
 == signs are not bits
 $$\pdv{L}{b} = -\sum_{i=1}^m y_i^2$$ %% refuted
 """
@@ -96,6 +128,15 @@ $$f(w x) = \begin{cases} 1 & w x > 0 \\ 0 & w x \le 0 \end{cases}$$ %% proved
 == the sign at zero
 $$\mathrm{sign}(w x) = \begin{cases} 1 & w x \ge 0 \\ -1 & w x < 0 \end{cases}$$ %% proved
 $$\mathrm{sign}(w x) = \begin{cases} -1 & w x \ge 0 \\ 1 & w x < 0 \end{cases}$$ %% refuted
+== sgn may be the step function
+Here sgn is the step function.
+$$z \, \mathrm{sgn}(z) = |z|$$ %% undecided | define it by cases
+== a step from -1 to 1
+Here $f$ is the step function, with the values $-1$ and $1$.
+$$z f(z) = \max(0, z)$$ %% undecided
+== a step that is not itself differentiated
+With $a = \max(0, z)$, let $H$ be the step function.
+$$\pdv{a^2}{z} = 2 a H(z)$$ %% proved
 == it has no slope
 Here $f$ is the step function, and $o = f(w x)$.
 $$\pdv{o}{w} = x$$ %% refuted | derivative 0
@@ -116,6 +157,8 @@ $$w_i^{(k+1)} = w_i^{(k)} - \eta \pdv{E}{w_i} = w_i^{(k)} - \eta (o - t) x_i$$ %
 == a counter in brackets
 $$w_i(n+1) = w_i(n) - \eta \pdv{E}{w_i} = w_i(n) + \eta (o - t) x_i$$ %% definition refuted
 $$w_i(n+1) - w_i(n) = -\eta (o - t) x_i$$ %% unread
+== two steps are not one
+$$w_i^{(k+1)} = w_i^{(k)} - \eta x_i = w_i^{(k-1)} - \eta x_i$$ %% definition unread
 == momentum
 $$\Delta w_i(n) = \eta (t - o) x_i + \alpha \Delta w_i(n - 1)$$ %% definition
 """

@@ -127,6 +127,12 @@ $$\pdv{p_i}{z_j} = -p_i p_j \quad (i \neq j)$$ %% proved
 == a conditional probability is not the joint one
 $$P(\mathbf v, \mathbf h) = e^{\mathbf v^T \mathbf h}$$
 $$P(\mathbf h | \mathbf v) = \prod_{j=1}^q P(h_j | \mathbf v)$$ %% definition
+== a joint probability in either order
+$$P(v, h) = e^{a v + b h}$$
+$$\log P(h, v) = a v + b h$$ %% proved
+== a definition beside an exponent that has its letter
+$$z = w x + b, \quad a = \frac{1}{1 + e^{-z}}$$
+$$\pdv{a}{w} = a (1 - a) x$$ %% proved
 == arguments with dots
 $$L(x_1, \dots, x_n) = \sum_{i=1}^n x_i^2$$
 $$\pdv{L}{x_i} = 2 x_i$$ %% proved

@@ -5,7 +5,7 @@ In reading order:
     partials      derivatives with the rest held fixed
     ignorance     verdicts that turn on what is unsaid
     premises      equations that are no identities
-    signs         labels that are +1 or -1
+    domains       labels that are +1 or -1, and dummy inputs
     suppositions  what would make a failing step true
     judging       one step, over all its readings
     arithmetic    worked examples

@@ -1,5 +1,6 @@
 """Once notes have taken the bias in among the weights, `wᵀx` may stand for the sum with the bias."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -8,14 +9,21 @@ from symbp.notes.judgement.judging import Finding, Judge, sides_of, undecided
 from symbp.notes.meaning.products import joined
 from symbp.notes.meaning.readings import Doubt
 from symbp.notes.names.affine import Affine, affine, affine_forms, weighted
-from symbp.notes.names.equations import Equation
+from symbp.notes.names.equations import Equation, is_backward
 from symbp.notes.names.terms import bare, free_letters
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import Node, map_children
 
+ABSORBED = "with the bias among the weights"
 
-def with_bias(judge: Judge, equation: Equation, finding: Finding) -> Finding:
-    """The finding on a step that is not proved as it stands. Only the section that says so may rely on it."""
+
+def with_bias(
+    judge: Judge, equation: Equation, finding: Finding, earlier: Mapping[Equation, Finding]
+) -> Finding:
+    """The finding on a step that is not proved as it stands.
+
+    A step may rely on it in the section that says so; a gradient, once a formula there has shown it.
+    """
     scope = judge.model.scope
     said = [f for f in scope.facts if f.kind == "dummy" and not f.negated and f.section <= equation.section]
     if not said:
@@ -30,10 +38,15 @@ def with_bias(judge: Judge, equation: Equation, finding: Finding) -> Finding:
         found: Finding = other.attempt(replace(sides_of(equation), left=left, right=right))
         if found.verdict != "proved":
             continue
-        if any(f.section == equation.section and f.position <= equation.position for f in said):
-            return replace(found, reason="with the bias among the weights")
+        here = any(f.section == equation.section and f.position <= equation.position for f in said)
+        shown = any(e.section == equation.section and f.reason == ABSORBED for e, f in earlier.items())
+        if here and (shown or not is_backward(equation, judge.model.backward)):
+            return replace(found, reason=ABSORBED)
         return undecided(
-            Doubt("it holds only with the bias among the weights", "write the bias, or say so here")
+            Doubt(
+                "it holds only with the bias among the weights",
+                "write the bias, or restate the sum without it",
+            )
         )
     return finding
 

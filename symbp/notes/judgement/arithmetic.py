@@ -83,7 +83,8 @@ class Arithmetic:
         return Finding("refuted", reason, counterexample=witness, kind="other")
 
     def _in_this_example(self, equation: Equation, general: Finding) -> Finding:
-        if general.verdict == "refuted" and self.worked and self.values:
+        put_in = self.worked or not refs(equation.right)  # as in f(wx + b) = f(0)
+        if general.verdict == "refuted" and put_in and self.values:
             valued = self.base.supposing(tuple(self.values.values()), *self.values.values())
             left, right = (_evaluate(valued, side) for side in (equation.left, equation.right))
             if left is not None and right is not None and left.overlaps(right):

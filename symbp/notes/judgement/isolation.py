@@ -32,7 +32,9 @@ def by_algebra(model: Model, equation: Equation) -> Finding | None:
     unknowns: dict[Node, str] = {}
     left, right = (_opaque(side, unknowns) for side in sides)
     alone = replace(equation, left=left, right=right)
-    found = Judge(Model(Scope([alone]))).attempt(sides_of(alone))
+    found = Judge(Model(Scope([alone], facts=[f for f in model.scope.facts if f.kind == "sign"]))).attempt(
+        sides_of(alone)
+    )
     return Finding("proved", "by algebra alone") if found.verdict == "proved" else None
 
 

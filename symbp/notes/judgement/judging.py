@@ -12,10 +12,10 @@ from symbp.errors import DefinitionError
 from symbp.kernel import Proof
 from symbp.network import Claim, Entry
 from symbp.notes.judgement import partials
+from symbp.notes.judgement.domains import in_own_names, with_entries, with_signs
 from symbp.notes.judgement.ignorance import Footing
 from symbp.notes.judgement.partials import Edge
 from symbp.notes.judgement.premises import as_premise, other_base, other_set
-from symbp.notes.judgement.signs import as_signs, with_signs
 from symbp.notes.judgement.suppositions import WELL_KNOWN, Cases, by_case, by_custom, seems_true
 from symbp.notes.meaning.claims import Lowered, Sides, lower_step
 from symbp.notes.meaning.models import Model
@@ -334,10 +334,13 @@ class Judge:
 
 def _decide(lowered: Lowered, claim: Claim) -> Proof | Counterexample | Undecided:
     try:
-        verdict = decide(with_signs(lowered.network, lowered.signs), claim)
+        verdict = decide(lowered.network, claim)
+        if not isinstance(verdict, Proof):
+            narrow = with_entries(with_signs(lowered.network, lowered.signs), lowered.fixed)
+            verdict = verdict if narrow is lowered.network else decide(narrow, claim)
     except DefinitionError as error:
         return Undecided(str(error))
-    return as_signs(verdict) if isinstance(verdict, Counterexample) else verdict
+    return in_own_names(verdict) if isinstance(verdict, Counterexample) else verdict
 
 
 def _marked(*sides: Node) -> set[str]:

@@ -26,7 +26,8 @@ _HEDGE = re.compile(
     re.IGNORECASE,
 )
 _OTHER_MODEL = re.compile(
-    r"\b(instead|you might think|one might think|(a single|only one|just one) (sample|example|unit|output))\b"
+    r"\b(instead|pretend|straight-through|you might think|one might think)\b"
+    r"|\b((a single|only one|just one) (sample|example|unit|output))\b"
     r"|\b(some|other|many) (sources|authors|books|texts|people)\b|有的(书|资料|文献)|有些(书|资料|文献)"
     r"|改用|换成|只有一个|单个样本|误以为",
     re.IGNORECASE,

@@ -114,7 +114,7 @@ class Review:
         if finding.verdict == "undecided":
             finding = with_step(self.judge, equation, self._cases(equation)) or finding
         if finding.verdict in ("undecided", "refuted"):
-            finding = with_bias(self.judge, equation, finding)
+            finding = with_bias(self.judge, equation, finding, self.findings)
         if finding.verdict != "proved":
             finding = self.arithmetic.judge(equation, finding, self.chains[equation.chain][-1].right)
         named = is_value(equation) and not self.model.backward & set(names(equation.left))

@@ -11,8 +11,8 @@ from sympy import Mul, Pow
 from symbp.counterexamples import Search
 from symbp.network import Apply, Assumption, Claim, Entry, Indicator, Network
 from symbp.network.expressions import entries, free_indices, nodes
+from symbp.notes.judgement.domains import with_signs
 from symbp.notes.judgement.ignorance import Footing
-from symbp.notes.judgement.signs import with_signs
 from symbp.notes.meaning.readings import Doubt
 from symbp.notes.names.terms import Ref, Transposed, bare
 from symbp.notes.syntax import tree
@@ -94,7 +94,8 @@ def _customs(footing: Footing, sides: list[Node]) -> Iterator[tuple[str, str, li
             and ranges[0].hi == ranges[1].hi
         ):
             yield name, "symmetric", [Assumption(name, "symmetric")]
-    if scales := sorted(name for name in _scales(footing) & set(free) if name[0] not in "xXzZwW"):
+    bits = {assumption.name for assumption in network.assumptions if assumption.property == "binary"}
+    if scales := sorted(name for name in _scales(footing) & set(free) - bits if name[0] not in "xXzZwW"):
         yield scales[0], "positive", [Assumption(name, "positive") for name in scales]
 
 

@@ -1,14 +1,19 @@
 """A perceptron's step function. Notes go on to call a smooth one by the same letter, often without a word."""
 
+import re
 from dataclasses import replace
 
 from symbp.notes.judgement.judging import Finding, Judge, sides_of
 from symbp.notes.judgement.suppositions import Cases
 from symbp.notes.meaning.models import Model
 from symbp.notes.names.equations import Equation
-from symbp.notes.names.terms import has_derivative, refs
+from symbp.notes.names.terms import Applied, Shorthand, names, refs
 from symbp.notes.scoping.customs import step_function
+from symbp.notes.scoping.definitions import closure
 from symbp.notes.scoping.scopes import name_of
+from symbp.notes.syntax.tree import Derivative, Tuple, walk
+
+_BIPOLAR = re.compile(r"[-−±] ?1|\\pm")
 
 
 def with_step(judge: Judge, equation: Equation, cases: Cases) -> Finding | None:
@@ -25,8 +30,9 @@ def with_step(judge: Judge, equation: Equation, cases: Cases) -> Finding | None:
         ).attempt(sides_of(equation))
         for at_zero in (True, False)
     ]
-    if not has_derivative(equation.left) and not has_derivative(equation.right):
-        return next((finding for finding in found if finding.verdict == "proved"), None)
+    if not _is_differentiated(judge, equation, {function.name for function in functions}):
+        other = any(_BIPOLAR.search(fact.span.text) for fact in here)
+        return next((finding for finding in found if finding.verdict == "proved" and not other), None)
     if any(finding.verdict != "refuted" for finding in found):
         return None
     # It is a mistake only if it also fails for whichever smooth function the letter may have come to mean.
@@ -35,3 +41,13 @@ def with_step(judge: Judge, equation: Equation, cases: Cases) -> Finding | None:
         return None
     reason = f"the step function {functions[0].tex} has the derivative 0 wherever it has one"
     return replace(found[0], reason=reason, kind="other")
+
+
+def _is_differentiated(judge: Judge, equation: Equation, functions: set[str]) -> bool:
+    """Whether it may be, unlike the H of a ReLU's gradient `(a - y) H(z)`."""
+    scope, both = judge.model.scope, Tuple((equation.left, equation.right))
+    primed = any(isinstance(part, Applied) and part.primes for part in walk(both))
+    slopes = [part for part in walk(both) if isinstance(part, Derivative | Shorthand)]
+    above = [*names(Tuple(tuple(slopes))), *([scope.loss.name] if scope.loss and slopes else [])]
+    backward = judge.model.backward & set(names(both))
+    return primed or bool(functions & closure([*above, *backward], scope.definitions))

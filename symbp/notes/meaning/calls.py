@@ -112,6 +112,9 @@ def _entrywise(low: Lowering, node: Call, argument: Value) -> Value:
             name += " "  # tanh is no `Apply` by itself, and only an `Apply` takes a prime
             low.words.functions[name] = Function(name, (u,), rule(u), rf"\operatorname{{{node.name}}}")
         return argument.map(lambda x: Apply(name, [(0,)] * node.primes, x))
+    if node.name == "sign" and low.words.sign_as_step:
+        reason = "sgn is called the step function, so it may be 0 or -1 below zero"
+        raise NotUnderstood(reason, "define it by cases", node.span, read=True)
     if node.name in _AT_ZERO and not low.defining:
         rule = low.reading.choose((rule, *_AT_ZERO[node.name]))
     if node.name == "log" and node.sub is None and low.words.base:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from sympy import Expr, S
 
 from symbp.errors import DefinitionError
-from symbp.network import Claim, Entry, Index, Indicator, Network, Quantity, Range
+from symbp.network import Claim, Entry, Index, Indicator, Network, Quantity, Range, Size
 from symbp.network.expressions import add, free_indices, multiply
 from symbp.notes.meaning import calculus
 from symbp.notes.meaning.axes import Known, offset, ranged, with_ranges
@@ -16,7 +16,19 @@ from symbp.notes.meaning.models import Model
 from symbp.notes.meaning.readings import Doubt, Reading
 from symbp.notes.meaning.signatures import is_unshaped
 from symbp.notes.meaning.values import Mismatch, Value, constant
-from symbp.notes.names.terms import Applied, NotUnderstood, Ref, Transposed, letters, refs, rewrite_refs
+from symbp.notes.names.affine import ONE, ZERO, signed
+from symbp.notes.names.symbols import WEIGHTS
+from symbp.notes.names.terms import (
+    Applied,
+    NotUnderstood,
+    Ref,
+    Transposed,
+    is_numeric,
+    letters,
+    refs,
+    rewrite_refs,
+    stepped,
+)
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import Node, walk
 
@@ -30,6 +42,16 @@ class Sides:
     conditions: tuple[Node, ...] = ()
     differentials: bool = False
     still: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """The entry `at` along `axis`, counted from the end, has this value. With axis 0, it is all there is."""
+
+    name: str
+    axis: int
+    at: Expr
+    value: Expr
 
 
 @dataclass
@@ -47,6 +69,7 @@ class Lowered:
     local: set[str] = field(default_factory=set)
     provisos: list[Claim] = field(default_factory=list)
     signs: Collection[str] = ()  # the quantities that are +1 or -1
+    fixed: Collection[Fixed] = ()
 
 
 def lower_step(model: Model, sides: Sides, reading: Reading) -> Lowered:
@@ -72,8 +95,29 @@ def lower_step(model: Model, sides: Sides, reading: Reading) -> Lowered:
     provisos = [_is_diagonal(low, jacobian, around) for jacobian in low.provisos]
     axes = [r for index in indices for r in claim.ranges if r.index.name == index.name]
     rows = a.shape[0] is None if a.rank == 1 else low.table.rows
+    fixed = [] if is_numeric(right) and isinstance(left, Ref) else _fixed(model)  # none proves itself
     signs = {ref.name for ref in model.scope.said("property", "signs")}
-    return Lowered(network, claim, reading, tuple(axes), low.arrays, rows, set(local), provisos, signs)
+    return Lowered(network, claim, reading, tuple(axes), low.arrays, rows, set(local), provisos, signs, fixed)
+
+
+def _fixed(model: Model) -> list[Fixed]:
+    """The dummy inputs, `x_0 = 1` or `x_{n+1} = -1`. Beside values for other entries, one is an example."""
+    valued = [(e.left, e.right) for e in model.scope.values if isinstance(e.left, Ref)]
+    found = []
+    for ref, right in dict.fromkeys(valued):
+        sign, number = signed(right)
+        if number != ONE or len({pair for pair in valued if pair[0].style.base == ref.style.base}) > 1:
+            continue
+        value = S.One if sign == "+" else S.NegativeOne
+        if ref.style.sub == "0" and ref.style.letter == "x":
+            found.append(Fixed(ref.name, 0, S.Zero, value))
+        for axis, index in enumerate(
+            ref.indices if ref.style.letter not in WEIGHTS else (), -len(ref.indices)
+        ):
+            step = stepped(index)
+            if index == ZERO or (step and step[1] == 1 and step[0] in model.words.sizes):
+                found.append(Fixed(ref.name, axis, Size(step[0]) + 1 if step else S.Zero, value))
+    return found
 
 
 def _with_dummy(model: Model, left: Node, right: Node) -> tuple[Node, Node]:

@@ -82,6 +82,7 @@ def vocabulary(scope: Scope, definitions: Mapping[str, Definition], functions: C
         ref.name: kind for kind in ("kronecker", "identity", "ones") for ref in scope.said("special", kind)
     }
     words.laid_out = scope.stated("layout") is not None
+    words.sign_as_step = scope.stated("sign") is not None
     words.base = scope.stated("logarithm")
     words.entrywise = {f.value for f in scope.facts if f.kind == "operator" and not f.negated}
     parts = [part for d in definitions.values() for part in walk(d.body)]

@@ -60,6 +60,7 @@ class Vocabulary:
     softmax: str | None = None
     reads: dict[str, set[str]] | None = None  # of each definition, where d marks totals beside a direct ∂
     base: str | None = None  # of log, where the notes name one
+    sign_as_step: bool = False  # whether the notes call sgn the step function
     einstein: bool = False
     laid_out: bool = False  # whether the notes state their layout
     long_sums: bool = False  # whether a definition has a sum that runs on past a plus sign

@@ -101,7 +101,15 @@ class _Entry:
         customary = not weights and not self.is_weight(self.form.bias)
         if not weights and (not customary or values == {self.form.sign}):
             weights.add("+")
-        if len(values) != 1 or len(weights) != 1 or not (long or any(map(self.is_source, parts))):
+        if (
+            len(values) != 1
+            or len(weights) != 1
+            or not (
+                long
+                or (self.end != ZERO and any(map(self.is_source, parts)))
+                or any(map(self.is_weight, parts))
+            )
+        ):
             return None
         return _Dummy(self.form, self.end, values.pop(), weights.pop(), frozenset(sources), customary)
 

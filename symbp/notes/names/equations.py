@@ -18,6 +18,7 @@ from symbp.notes.names.terms import (
     refs,
 )
 from symbp.notes.prose import Fact, read_conditions, read_facts
+from symbp.notes.prose.phrases import CONTRAST
 from symbp.notes.syntax import Document, Formula, tree, unparse
 from symbp.notes.syntax.tree import Node, Sign, Slip, Statement, walk
 
@@ -145,7 +146,7 @@ class _Gatherer:
         self.chains = count()
         self.chain, self.opens = 0, True
         self.nearby: tuple[Node, ...] = ()
-        self.derived = False
+        self.derived, self.sentence = False, ""
 
     def read(self, text: Text) -> None:
         document = text.document
@@ -162,6 +163,7 @@ class _Gatherer:
                 if text.origin == NOTES:
                     self.notes.sections.setdefault(formula.section, position)
                     self.notes.cases.setdefault(formula.section, set()).update(_compared(statement))
+                self.sentence = _words_around(document, formula)
                 self._note_signs(statement, formula, text.origin, position, number in conditions.sources)
                 if number not in conditions.sources and not any(_compared(statement)):
                     self._statement(statement, formula, around, text, position)
@@ -187,6 +189,8 @@ class _Gatherer:
         declares no sign.
         """
         pairs = [(statement.sides[n], statement.sides[n + 1], s.kind) for n, s in enumerate(statement.signs)]
+        named = [sign.kind for sign in statement.signs] == ["in", "="]  # y ∈ Y = {+1, -1}
+        pairs += [(statement.sides[0], statement.sides[2], "in")] if named else []
         for condition in (c for sign in statement.signs for c in sign.conditions):
             if isinstance(condition, tree.Relation) and condition.kinds == ("in",):
                 pairs.append((condition.sides[0], condition.sides[1], "in"))
@@ -197,7 +201,8 @@ class _Gatherer:
                     self.notes.declarations.append(
                         Declaration(item, tuple(map(self.resolver.size, sizes)), origin, position)
                     )
-            elif (found := _property(right, kind)) and len(statement.signs) == 1:
+            elif (found := _property(right, kind)) and (len(statement.signs) == 1 or named):
+                found = "restricted" if kind == "in" and CONTRAST.search(self.sentence) else found
                 subject = self.resolver.term(left)
                 subjects = subject.items if isinstance(subject, tree.Tuple) else (subject,)
                 if all(isinstance(item, Ref) and _takes(item, found, case) for item in subjects):
@@ -211,6 +216,7 @@ class _Gatherer:
         sides = [bare(self.resolver.term(side)) for side in statement.sides]
         if statement.words == "brace":
             return self._brace(statement, sides, formula, position)
+        first = sides[0]
         sides[:2] = _objective(*sides[:2]) if len(sides) > 1 else sides
         if not statement.continues:
             self.chain, self.opens = next(self.chains), True
@@ -234,8 +240,8 @@ class _Gatherer:
                     skipped=formula.skipped,
                     nearby=self.nearby,
                     words=statement.words,
-                    derived=self.derived,
-                    sentence=_words_around(text.document, formula),
+                    derived=self.derived or sides[0] is not first,  # equal minima make no new loss
+                    sentence=self.sentence,
                 )
                 self.notes.equations.append(equation)
             else:

@@ -29,7 +29,9 @@ class _Iterate:
 
 def drop_counters(notes: Notes) -> None:
     """A sequence of which the notes name no general member is left as a recurrence."""
-    updates = {e.chain: found for e in notes.equations if (found := _updated(e))}
+    found = {e: after for e in notes.equations if (after := _updated(e))}
+    updates = {e.chain: after.sequence for e, after in found.items()}
+    before = {e.chain: after.offset - 1 for e, after in found.items()}
     sides = [side for e in notes.equations for side in (e.left, e.right)]
     for sequence in dict.fromkeys(updates.values()):
         name, place, _ = sequence
@@ -41,12 +43,14 @@ def drop_counters(notes: Notes) -> None:
         for equation in notes.equations:
             own = updates.get(equation.chain) == sequence
             if own or place != "index":  # elsewhere that letter may number the entries
-                change = partial(_without, sequence, own)
+                # Only the update itself may take one step for another. After it, w is the one before.
+                current = None if own and equation in found else before[equation.chain] if own else 0
+                change = partial(_without, sequence, current)
                 equation.left, equation.right = change(equation.left), change(equation.right)
 
 
-def _updated(equation: Equation) -> tuple[str, str, str] | None:
-    """The sequence whose next member the equation adds up from the one before."""
+def _updated(equation: Equation) -> _Iterate | None:
+    """The member of a sequence that the equation adds up from the one before."""
     if not equation.opens or not isinstance(equation.right, tree.Add):
         return None
     before = [it for term in equation.right.terms for part in _last_factors(term) for it in _readings(part)]
@@ -55,7 +59,7 @@ def _updated(equation: Equation) -> tuple[str, str, str] | None:
             after.plain.style.letter.lstrip("Δ") in _UPDATED
             and replace(after, offset=after.offset - 1) in before
         ):
-            return after.sequence
+            return after
     return None
 
 
@@ -85,9 +89,9 @@ def _member(node: Node, sequence: tuple[str, str, str]) -> _Iterate | None:
     return next((found for found in _readings(node) if found.sequence == sequence), None)
 
 
-def _without(sequence: tuple[str, str, str], updating: bool, node: Node) -> Node:
+def _without(sequence: tuple[str, str, str], current: int | None, node: Node) -> Node:
     if found := _member(node, sequence):
-        if updating or not found.offset:
+        if current in (None, found.offset):
             return replace(found.plain, span=node.span)
         reason = f"{found.plain.tex} at another step of training is not read"
         return tree.Unread(reason, "write the update's right side in its place", node.span, span=node.span)
@@ -95,7 +99,7 @@ def _without(sequence: tuple[str, str, str], updating: bool, node: Node) -> Node
         factors, operators = node.factors, node.operators
         for n, operator in enumerate(operators):
             if _member(pair := tree.Product(factors[n : n + 2], (operator,), span=factors[n].span), sequence):
-                factors = (*factors[:n], _without(sequence, updating, pair), *factors[n + 2 :])
+                factors = (*factors[:n], _without(sequence, current, pair), *factors[n + 2 :])
                 shorter = replace(node, factors=factors, operators=operators[:n] + operators[n + 1 :])
-                return _without(sequence, updating, shorter)
-    return map_children(node, partial(_without, sequence, updating))
+                return _without(sequence, current, shorter)
+    return map_children(node, partial(_without, sequence, current))

@@ -282,7 +282,9 @@ class Resolver:
             return _unread(
                 factor, "this function's superscript is not read", "name the function by one letter"
             )
-        if _is_probability(name, after):
+        if name.style.letter == "P" and not _is_conditional(name, after) and all(map(head, held)):
+            held = tuple(sorted(held, key=_variable))  # P(h, v) is P(v, h)
+        elif _is_conditional(name, after):
             name = replace(name, name=f"{name.name}|{','.join(map(_variable, held))}")
         call: Node = Applied(name, tuple(map(self.term, held)), parts.primes, span=span)
         if isinstance(function, Power):
@@ -306,7 +308,7 @@ class Resolver:
         return not (isinstance(held[0], tree.Add) and factor in held[0].terms)
 
 
-def _is_probability(function: Ref, bracket: Node) -> bool:
+def _is_conditional(function: Ref, bracket: Node) -> bool:
     """P(v, h) and P(h | v) are different functions: a probability is named by its variables."""
     while isinstance(bracket, Scripted):
         bracket = bracket.base

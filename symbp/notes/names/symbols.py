@@ -114,6 +114,9 @@ class Usage:
         self._plain = {n.name for n in self._nodes if isinstance(n, Symbol) and n.font != "script"}
         self._lefts = {s.sides[0] for s in statements if s.signs and s.signs[0].kind in ("=", ":=", "equiv")}
         self._valued = {s.sides[0] for s in statements if s.signs and isinstance(s.sides[1], Number)}
+        self._circular = {
+            s.sides[0] for s in statements if s.signs and head(s.sides[0]) == s.sides[1]
+        }  # y² = y
         self._rights = {s.sides[1] for s in statements if s.signs and head(s.sides[0])}
         self.defined = {self.stem(symbol) for left in self._lefts if (symbol := head(left))}
         self.primed = {self.stem(s) for n in self._lefts if getattr(n, "primes", 0) and (s := head(n))}
@@ -207,7 +210,7 @@ class Usage:
         """Letters that are defined only by their square, as σ² is."""
         squared: set[str] = set()
         others: set[str] = set()
-        for left in (left for left in self._lefts if left not in self._valued):
+        for left in self._lefts - self._valued - self._circular:
             if (parts := split(left)) and (symbol := head(left)):
                 (squared if parts.sup and is_number(parts.sup, "2") else others).add(self.stem(symbol))
         return squared - others - self.numbered

@@ -27,6 +27,7 @@ FactKind = Literal[
     "differentials",  # a leading d or δ may mark a differential; or "only" that
     "departure",  # the notes say in words that they change the network, or go "back" to an earlier one
     "dummy",  # the bias is taken in among the weights; "1" or "-1", if its input is given that value
+    "sign",  # "step": sgn may be the step function with the values 0 and 1, as it is in Zhou's book
     "superscript",  # sample, layer, time
     "origin",  # "0" or "1", where indices start
 ]
@@ -159,9 +160,17 @@ DEPARTURE = re.compile(
     r"|bias[^.;]{0,40}not a threshold|(?:阈值|减)[^.;]{0,12}改[成为][^.;]{0,4}偏置"
 )
 DUMMY = re.compile(
-    r"(?:dummy|constant|fixed|extra|bias) (?:node|input|unit|feature)|augment"
+    r"(?:dummy|constant|fixed|extra|bias) (?:node|input|unit|feature)"
+    r"|augmented (?:vector|weight|form|notation)"
+    rf"|augment[^.;]{{0,30}} with (?:an? )?(?:constant|one|1|{TERM})"
     r"|(?:absorb|fold|merg|incorporat)[^.;]{0,40}into[^.;]{0,16}weight"
-    r"|[哑虚]拟?[结节]点|哑元|固定的?输入|增广|[并纳归]入权[重值]|吸收[进到入]"
+    r"|[哑虚]拟?[结节]点|哑元|固定的?输入|增广(?:向量|权|形式|输入)|[并纳归]入权[重值]|吸收[进到入]"
+)
+# What is said in such a sentence may be of another model.
+CONTRAST = re.compile(
+    r"\b(?:unlike|(?:some|other|many) (?:books|authors|texts|sources)|keep\w* (?:\w+ ){1,2}separate)"
+    r"|不同于|有[的些](?:书|资料|文献|教材)",
+    re.IGNORECASE,
 )
 UNIT = re.compile(
     rf"(?:为|是|取|等于| (?:at|to|of|is|value|input) ) ?(?:({TERM})|([-−+]?1)(?:\.0)?(?![\d个]|\.\d))"
@@ -232,6 +241,11 @@ CONVENTIONS = [
         "differentials",
         "only",
         rf"small (?:change|perturbation|variation)s?(?= {TERM}| in {TERM})|perturb(?=.*{TERM})",
+    ),
+    Phrase(
+        "sign",
+        "step",
+        r"(?:sgn|sign)[^.;]{0,20}(?:step function|阶跃)|(?:step function|阶跃函数) ?(?:sgn|sign)",
     ),
     Phrase("differentials", "also", r"differentials|the differential|(?:取|求|全|矩阵)微分"),
     Phrase("descent", "", r"(?:gradient|steepest)[ -]descent|sgd|梯度下降|最速下降|负梯度方向"),

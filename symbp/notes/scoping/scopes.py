@@ -26,6 +26,7 @@ class Scope:
     declarations: list[Declaration] = field(default_factory=list)
     ranges: list[tree.Range] = field(default_factory=list)
     mentions: list[Node] = field(default_factory=list)  # formulas with no sign, anywhere in the notes
+    values: list[Equation] = field(default_factory=list)  # numbers for names, as in x_0 = 1
     facts: list[Fact] = field(default_factory=list)
     loss: Ref | None = None
     overruled: list[Definition] = field(default_factory=list)

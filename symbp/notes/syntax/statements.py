@@ -303,6 +303,9 @@ def _is_condition(piece: Piece, others: bool, indices: set[str], goes_on: bool, 
         return True
     left = split(items, "relation")[0]
     named = {item.text for item in left if item.kind == "letter"}
+    right = items[len(left) + 1 :]
+    if kinds == {"="} and len(right) > 1 and has(right, "letter") and not named <= _INDEX_LETTERS:
+        return False  # z = wx + b is a definition, though z stands in the script of e^{-z}
     return (
         kinds <= {"=", "in"}
         and _plain(left)
