@@ -163,8 +163,77 @@ $$w_i^{(k+1)} = w_i^{(k)} - \eta x_i = w_i^{(k-1)} - \eta x_i$$ %% definition un
 $$\Delta w_i(n) = \eta (t - o) x_i + \alpha \Delta w_i(n - 1)$$ %% definition
 """
 
+LABELS = r"""
+== the model's y is not the label
+We fit $y = w x + b$, and predict $\hat y = w x + b$. $$L = \frac12 (\hat y - y)^2$$
+$$\pdv{L}{w} = (\hat y - y) x, \quad \pdv{L}{b} = y - \hat y$$ %% proved refuted
+== nor where the loss writes the model out
+$$y = w x + b, \quad L = -y (w x + b)$$
+$$\pdv{L}{b} = -y, \quad \pdv{y}{b} = 1$$ %% proved proved
+== a perceptron, and then Zhou's network with no forward pass
+# Perceptron
+Let $\varepsilon$ be the step function, and $y = \varepsilon(\mathbf w^T \mathbf x - \theta)$.
+$$L(\mathbf w, \theta) = \sum_{\mathbf x_i \in M} (\hat y_i - y_i)(\mathbf w^T \mathbf x_i - \theta)$$
+$$\nabla_{\mathbf w} L(\mathbf w, \theta) = \sum_{\mathbf x_i \in M} (\hat y_i - y_i) \mathbf x_i$$ %% proved
+# Backpropagation
+$$\pdv{E_k}{\hat y_j} = \hat y_j - y_j, \quad \pdv{E_k}{\theta_j} = g_j$$ %% proved proved
+$$\Delta w_{hj} = \eta g_j b_h, \quad \Delta v_{ih} = \eta e_h x_i$$ %% proved proved
+== y stays the output beside a target
+$$y = w x, \quad L = \frac12 (y - t)^2 + w x$$
+$$\pdv{L}{w} = (y - t) x + x$$ %% proved
+== or beside another result
+$$y = w x, \quad z = w + x, \quad L = y z$$
+$$\pdv{L}{w} = x z + y$$ %% proved
+== labels of either sign
+The labels are $y = \pm 1$. $$L = \frac12 (1 - y z)^2$$
+$$\pdv{L}{z} = z - y$$ %% proved
+# Regression
+$$(z - y)^2 = z^2 - 2 z y + 1$$ %% undecided | another section
+== a value of a function does not define it
+$$a = \sigma(z)$$
+We cut at $\sigma(z) = 0.5$. %% definition
+$$\sigma(-z) = \sigma(z)$$ %% undecided
+== the sample's number comes last
+$$E = \frac12 \sum_d (\vec w \cdot \vec x_d)^2$$
+$$\pdv{E}{w_i} = \sum_d (\vec w \cdot \vec x_d) x_{id}$$ %% proved
+"""
 
-@table(DUMMIES, SETS, SIGNS, STEPS, UPDATES)
+RULES = r"""$$o = \sum_i w_i x_i, \quad E = \frac12 (t - o)^2$$
+We use gradient descent.
+== a penalty that comes later
+$$\Delta w_i = \eta (t - o) x_i$$ %% proved | down $E$
+$$\Delta w_i = \eta (o - t) x_i$$ %% refuted
+$$J = E + \sum_i w_i^2$$
+$$\pdv{J}{w_i} = (o - t) x_i + 2 w_i$$ %% proved
+== another rule under its own heading
+$$\Delta w_i = \eta (t - o) x_i$$ %% proved
+# Hebb
+$$\Delta w_i = \eta o x_i$$ %% undecided | another rule
+# Summary
+$$\Delta w_i = \eta (o - t) x_i$$ %% refuted
+== values that are put in
+$$\pdv{E}{w_i} = (o - t) x_i = o x_i$$ %% proved undecided
+where we have put $t = 0$.
+== two equations with no comma
+$$\pdv{o}{w_i} = x_i \; \pdv{E}{o} = o - t$$ %% undecided undecided | run together
+"""
+
+WORDS = r"""
+== a misclassified point
+$$L = \max(0, -y w x)$$
+For a misclassified point, $$\pdv{L}{w} = -y x$$ %% undecided
+== another output unit
+$$a = \tanh(w x), \quad E = \frac12 (a - y)^2$$
+If the output unit is linear, then $$\pdv{E}{w} = (a - y) x$$ %% undecided
+== a second iteration
+$$L = \frac12 (w x - y)^2$$
+Take $x = 2$, $y = 1$ and $w = 1$.
+$$w \leftarrow w - 0.1 \pdv{L}{w} = 0.8$$ %% proved
+$$\pdv{L}{w} = 1.2$$ %% undecided
+"""
+
+
+@table(DUMMIES, SETS, SIGNS, STEPS, UPDATES, LABELS, RULES, WORDS)
 def test_each_is_read_and_its_mistakes_are_caught(notes):
     judged(notes)
 

@@ -12,6 +12,8 @@ In reading order:
     isolation     plain algebra, with no definitions
     absorption    a bias that has gone in among the weights
     thresholds    a perceptron's step function
+    excuses       values put in, and equations run together
+    updates       which loss and which rule a Δw follows
     layouts       other layouts of derivatives
     mending       the words and the repair for a mistake
     retyping      that repair as the author would type it

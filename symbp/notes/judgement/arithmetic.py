@@ -49,7 +49,10 @@ class Arithmetic:
             found = (
                 self._compare(valued, equation, sides[0], sides[1]) if self.worked or refs(left) else general
             )
-            return general if found.verdict == "refuted" and self.several and refs(left) else found
+            if found.verdict == "refuted" and self.several and refs(left):
+                doubt = Doubt("an input has had several values", "give each value a name of its own")
+                return undecided(doubt) if general.verdict == "refuted" else general
+            return found
         if (
             isinstance(right, tree.Matrix)
             and is_numeric(right)
@@ -67,6 +70,10 @@ class Arithmetic:
                 "state the value of each input, as in $x_1 = 0.5$",
             )
         )
+
+    def assign(self, equation: Equation) -> None:
+        """After `w ← …`, a step may mean the old value or the new."""
+        self.several |= any(ref.name in self.values for ref in refs(equation.left))
 
     def _entries(self, valued: Judge, equation: Equation) -> Finding | None:
         """A matrix of results. Rounded ones can be confirmed only where they happen to be exact."""

@@ -10,7 +10,7 @@ from sympy import Expr
 from symbp.counterexamples import Counterexample
 from symbp.errors import DefinitionError
 from symbp.kernel import Proof
-from symbp.network import Claim, Entry
+from symbp.network import Claim, Entry, Network
 from symbp.notes.judgement import partials
 from symbp.notes.judgement.domains import in_own_names, with_entries, with_signs
 from symbp.notes.judgement.ignorance import Footing
@@ -114,7 +114,7 @@ class Judge:
 
     def seems_true(self, sides: Sides) -> bool:
         return any(
-            seems_true(lowered.network, partials.held(lowered.network, lowered.claim, direct, self.losses))
+            seems_true(_narrowed(lowered), partials.held(lowered.network, lowered.claim, direct, self.losses))
             for lowered in self.readings(sides)
             if isinstance(lowered, Lowered)
             for direct in partials.variants(self._edges(lowered))
@@ -216,6 +216,9 @@ class Judge:
             if finding.verdict == "refuted" and _marked(sides.left, sides.right) & self.losses:
                 advice = "declare the shapes, or state the gradient"
                 return undecided(Doubt("it is not proved as a step between differentials", advice))
+        if finding.verdict == "proved" and self._needs_far_signs(equation, finding):
+            reason = "it holds for labels of +1 or -1, which only another section states"
+            return undecided(Doubt(reason, "state that here too"), finding.lowered)
         if finding.verdict != "refuted":
             return finding
         for lowered in finding.others:
@@ -236,6 +239,12 @@ class Judge:
         if doubt := self._well_known(equation, finding):
             return undecided(doubt, finding.lowered)
         return finding
+
+    def _needs_far_signs(self, equation: Equation, finding: Finding) -> bool:
+        said = [f for f in self.model.scope.facts if (f.kind, f.value) == ("property", "signs")]
+        if finding.lowered is None or not said or any(f.section == equation.section for f in said):
+            return False
+        return not self._holds(replace(finding.lowered, signs=()), finding.lowered.claim)
 
     def _as_differentials(self, sides: Sides) -> Finding | None:
         """With every input moving; or else only those that the notes ever give a d."""
@@ -332,11 +341,15 @@ class Judge:
         return isinstance(first, Lowered) and bool(by_custom(Footing(self.model, first), []))
 
 
+def _narrowed(lowered: Lowered) -> Network:
+    return with_entries(with_signs(lowered.network, lowered.signs), lowered.fixed)
+
+
 def _decide(lowered: Lowered, claim: Claim) -> Proof | Counterexample | Undecided:
     try:
         verdict = decide(lowered.network, claim)
         if not isinstance(verdict, Proof):
-            narrow = with_entries(with_signs(lowered.network, lowered.signs), lowered.fixed)
+            narrow = _narrowed(lowered)
             verdict = verdict if narrow is lowered.network else decide(narrow, claim)
     except DefinitionError as error:
         return Undecided(str(error))

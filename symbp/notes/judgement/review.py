@@ -9,6 +9,7 @@ from dataclasses import replace
 from symbp.notes.judgement import partials
 from symbp.notes.judgement.absorption import with_bias
 from symbp.notes.judgement.arithmetic import Arithmetic
+from symbp.notes.judgement.excuses import by_values, run_together
 from symbp.notes.judgement.ignorance import Footing
 from symbp.notes.judgement.isolation import by_algebra
 from symbp.notes.judgement.judging import Finding, Judge, sides_of, undecided
@@ -18,6 +19,7 @@ from symbp.notes.judgement.premises import in_words, is_locus
 from symbp.notes.judgement.retyping import retype
 from symbp.notes.judgement.suppositions import Cases
 from symbp.notes.judgement.thresholds import with_step
+from symbp.notes.judgement.updates import other_descent
 from symbp.notes.meaning.fallbacks import readable_model
 from symbp.notes.meaning.models import Model
 from symbp.notes.meaning.readings import Doubt
@@ -42,6 +44,7 @@ from symbp.notes.scoping.definitions import (
     is_convention,
     is_example,
     is_listing,
+    is_point,
     is_value,
 )
 from symbp.notes.scoping.scopes import Scope
@@ -82,6 +85,10 @@ class Review:
             elif finding.verdict == "refuted" and not finding.reason:
                 explain(self.judge, finding)
                 finding.reason = _stray_partial(equation) + finding.reason
+            if finding.verdict == "refuted":
+                self.findings[equation] = other_descent(
+                    self.judge, equation, self.findings[equation], scope.equations
+                )
             if self.findings[equation].suggestion:
                 retype(self.judge, notes, equation, self.findings[equation])
             elif finding.verdict in ("undecided", "unread") and self._is_calculation(equation):
@@ -99,6 +106,8 @@ class Review:
                 self.findings[equation] = before = self._judge(
                     equation, before, derived or (before is not None and before.verdict == "proved")
                 )
+        if is_assignment(chain[0]):
+            self.arithmetic.assign(chain[0])
 
     def _judge(self, equation: Equation, before: Finding | None, derived: bool) -> Finding:
         if equation in self.scope.settled:
@@ -121,7 +130,7 @@ class Review:
         if finding.verdict != "proved" and (
             is_listing(equation)
             or (is_example(equation) and not self.model.backward & set(names(equation.left)))
-            or (named and finding.kind != "other")
+            or ((named or is_point(equation)) and finding.kind != "other")
         ):
             return Finding("definition")
         return finding
@@ -328,6 +337,8 @@ class Review:
                 doubt = in_words(
                     Footing(self.model, finding.lowered), equation, equation.opens and equation.left in proved
                 )
+                doubt = doubt or by_values(self.judge, equation)
+                doubt = doubt or run_together(self.judge, equation, self.chains[equation.chain])
                 self.findings[equation] = undecided(doubt) if doubt else finding
 
     def _returns(self) -> None:

@@ -8,6 +8,7 @@ In reading order:
     equations     the steps and declarations of a document
     naming        which subscripts are indices, and which are part of a name
     namesakes     two spellings of one quantity, and one spelling of two
+    labels        y as a model's output, and as its label
     samples       a batch's columns and classes
     members       sums over a set of samples
     affine        weighted sums and their biases

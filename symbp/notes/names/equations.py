@@ -1,5 +1,6 @@
 """The steps and declarations of a document, with their symbols resolved."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -24,6 +25,7 @@ from symbp.notes.syntax.tree import Node, Sign, Slip, Statement, walk
 
 NOTES, GIVEN, BRACE = "notes", "given", "brace"
 _INDEX_LETTERS = set("ijklmnpqct")
+_SIGNS = re.compile(r"(?:\\\{)?\s*(?:\\pm|±)\s*1\s*(?:\\\})?")
 STEP_SIGNS = ("=", ":=", "=:", "equiv", "<-")
 
 
@@ -214,6 +216,8 @@ class _Gatherer:
         self, statement: Statement, formula: Formula, around: tuple[Node, ...], text: Text, position: int
     ) -> None:
         sides = [bare(self.resolver.term(side)) for side in statement.sides]
+        if len(sides) == 2 and isinstance(sides[0], Ref) and _SIGNS.fullmatch(sides[1].span.text):
+            sides[1] = tree.Set((), span=sides[1].span)  # y = ±1 lists its values
         if statement.words == "brace":
             return self._brace(statement, sides, formula, position)
         first = sides[0]
@@ -323,6 +327,8 @@ def _takes(subject: Ref, value: str, case: bool) -> bool:
 def _property(right: Node, kind: str) -> str | None:
     if kind == ">" and is_number(right, "0"):
         return "positive"
+    if kind in ("=", "in") and _SIGNS.fullmatch(right.span.text):
+        return "signs"
     if kind != "in" or not isinstance(right, tree.Set) or not all(map(is_numeric, right.items)):
         return None
     members = " ".join(sorted(unparse(item).lstrip("+") for item in right.items))

@@ -174,6 +174,16 @@ def _part_samples(notes: Notes) -> None:
         if n == 1 and ((name, 1) in light or ((name, 0) in bold and (name, 1) in vectors))
     }
 
+    samples = {(r.name, r.indices[0]) for r in found if r.style.bold and len(r.indices) == 1}
+    pairs = [r for r in found if r.style.letter == "x" and len(r.indices) == 2 and not r.style.bold]
+    # Mitchell's x_{id} is entry i of the sample x_d.
+    if pairs and all(
+        (r.name, r.indices[1]) in samples and (r.name, r.indices[0]) not in samples for r in pairs
+    ):
+        notes.change(
+            partial(rewrite_refs, change=lambda r: replace(r, indices=r.indices[::-1]) if r in pairs else r)
+        )
+
     def change(ref: Ref) -> Ref:
         many = len(ref.indices) == (1 if ref.style.bold else 2)
         return (

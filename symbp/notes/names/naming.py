@@ -10,6 +10,7 @@ from symbp.notes.names.dummies import split_dummies
 from symbp.notes.names.equations import Equation, Notes, all_refs, forward_equations, target
 from symbp.notes.names.instances import spell_out
 from symbp.notes.names.iterates import drop_counters
+from symbp.notes.names.labels import part_labels
 from symbp.notes.names.members import index_members
 from symbp.notes.names.namesakes import join_aliases, join_lookalikes, tell_apart
 from symbp.notes.names.samples import encode_labels, join_columns
@@ -50,6 +51,7 @@ def settle_names(notes: Notes) -> None:
     join_columns(notes)
     join_aliases(notes)
     tell_apart(notes)
+    part_labels(notes)
 
 
 def _drop_sample_labels(notes: Notes) -> None:

@@ -264,6 +264,8 @@ def arities(*sides: Node) -> dict[str, int]:
     if whole and not any(ref.style.bold for ref in found):
         return {}
     called = {argument for part in parts if isinstance(part, Applied) for argument in part.arguments}
+    # An argument may be a whole vector, but not the θ that is a term of wᵀx - θ.
+    called -= {t for p in parts if isinstance(p, Add) and any(r.style.bold for r in refs(p)) for t in p.terms}
     plain = [ref for ref in found if not ref.style.bold and (ref.indices or ref not in called)]
     return {ref.name.lstrip("Δ"): len(ref.indices) for ref in plain}
 

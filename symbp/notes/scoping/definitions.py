@@ -115,6 +115,13 @@ def is_value(equation: Equation) -> bool:
     return isinstance(equation.left, Ref) and equation.opens and is_numeric(equation.right)
 
 
+def is_point(equation: Equation) -> bool:
+    """`σ(z) = 0.5` picks a point, and does not make σ constant."""
+    right = equation.right
+    number = is_numeric(right) and any(isinstance(part, tree.Number) for part in walk(right))
+    return number and equation.opens and isinstance(equation.left, Applied) and is_name(equation.left)
+
+
 def is_example(equation: Equation) -> bool:
     """`y = f(1·x_1 + 1·x_2 - 2)`: a name with numbers put in its formula, or in one case alone."""
     if not isinstance(equation.left, Ref) or not equation.opens or has_derivative(equation.right):
@@ -143,7 +150,7 @@ def candidate(equation: Equation) -> Definition | None:
         return None
     if isinstance(equation.left, Applied):
         parameters = tuple(a for a in equation.left.arguments if isinstance(a, Ref))
-        if head.name in names(equation.right):
+        if head.name in names(equation.right) or is_point(equation):
             return None
         return Definition(head, equation.right, equation, parameters)
     definition = Definition(head, equation.right, equation)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from symbp.notes.names.terms import Ref, bound_by, refs, rewrite_refs
+from symbp.notes.names.terms import Ref, bound_by, letters, refs, rewrite_refs
 from symbp.notes.scoping.definitions import Definition, closure
 from symbp.notes.scoping.scopes import Scope
 from symbp.notes.syntax.tree import BigOperator, Node, Symbol, walk
@@ -15,6 +15,12 @@ def _summed(*sides: Node) -> set[str]:
     return {x for part in sums for ref in refs(part) for x in ref.style.frozen & set(bound_by(part))}
 
 
+def _bound(*sides: Node) -> set[str]:
+    """The letters of those sums whose terms do not show them."""
+    sums = [part for side in sides for part in walk(side) if isinstance(part, BigOperator)]
+    return {x for part in sums for x in bound_by(part) if x not in letters(part.body)}
+
+
 def over_samples(scope: Scope) -> Scope | None:
     """The steps that sum over samples, in a model where all that varies with the sample has its label.
 
@@ -23,11 +29,12 @@ def over_samples(scope: Scope) -> Scope | None:
     forward = [d for d in scope.definitions.values() if not d.backward and d.name[0] != "Δ"]
     totals = [d for d in forward if not d.parameters and _summed(d.body)]
     claims = [e for e in scope.equations if e not in scope.settled and not e.skipped]
-    steps = [e for e in claims if _summed(e.left, e.right)]
+    over = _summed(*(d.body for d in totals))
+    steps = [e for e in claims if _summed(e.left, e.right) or over & _bound(e.left, e.right)]
     sides = [*(side for e in steps for side in (e.left, e.right)), *(d.body for d in totals)]
-    if not totals or not steps or len(letters := _summed(*sides)) != 1:
+    if not totals or not steps or len(summed := _summed(*sides)) != 1:
         return None
-    (letter,), loss = letters, totals[-1].head
+    (letter,), loss = summed, totals[-1].head
     found = [ref for side in (*sides, *(d.body for d in forward if not d.parameters)) for ref in refs(side)]
     marked = {ref.name for ref in found if letter in ref.style.frozen or ref.style.letter == "x"}
     single = [d for d in scope.definitions.values() if d not in totals and d.name[0] != "Δ"]
