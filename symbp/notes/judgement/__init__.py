@@ -15,6 +15,8 @@ In reading order:
     excuses       values put in, and equations run together
     updates       which loss and which rule a Δw follows
     layouts       other layouts of derivatives
+    rivals        quantities with two definitions
+    requirements  premises that bar a counterexample
     mending       the words and the repair for a mistake
     retyping      that repair as the author would type it
     review        all the steps of a model

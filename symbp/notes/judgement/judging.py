@@ -55,6 +55,9 @@ class Finding:
     others: list[Lowered] = field(default_factory=list)  # the other readings that were refuted
 
 
+type Findings = dict[Equation, Finding]
+
+
 def undecided(doubt: Doubt, lowered: Lowered | None = None) -> Finding:
     return Finding("undecided", doubt.reason, doubt.advice, lowered)
 

@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from symbp.notes.judgement.judging import Finding, Judge, sides_of, undecided
+from symbp.notes.judgement.judging import Finding, Findings, Judge, sides_of, undecided
 from symbp.notes.meaning.readings import LAYOUTS, NUMERATOR, ROWS, Doubt, Layout
 from symbp.notes.names.equations import Equation, is_backward
-
-type Findings = dict[Equation, Finding]
 
 
 def try_layouts(judge: Judge, findings: Findings, in_full: Callable[[Judge, Equation], Finding]) -> None:

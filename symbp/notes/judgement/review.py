@@ -1,9 +1,6 @@
-"""All the steps of one model, and the verdicts that turn on its other steps: layouts, direct derivatives,
-rivals.
-"""
+"""All the steps of one model, and the verdicts that turn on its other steps."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 
 from symbp.notes.judgement import partials
@@ -15,8 +12,10 @@ from symbp.notes.judgement.isolation import by_algebra
 from symbp.notes.judgement.judging import Finding, Judge, sides_of, undecided
 from symbp.notes.judgement.layouts import try_layouts
 from symbp.notes.judgement.mending import explain, mend_shapes
-from symbp.notes.judgement.premises import in_words, is_locus
+from symbp.notes.judgement.premises import in_words
+from symbp.notes.judgement.requirements import heed_premises
 from symbp.notes.judgement.retyping import retype
+from symbp.notes.judgement.rivals import try_rivals
 from symbp.notes.judgement.suppositions import Cases
 from symbp.notes.judgement.thresholds import with_step
 from symbp.notes.judgement.updates import other_descent
@@ -24,9 +23,8 @@ from symbp.notes.meaning.fallbacks import readable_model
 from symbp.notes.meaning.models import Model
 from symbp.notes.meaning.readings import Doubt
 from symbp.notes.meaning.values import Mismatch
-from symbp.notes.names.equations import GIVEN, Equation, Notes, is_backward, is_name
+from symbp.notes.names.equations import Equation, Notes, is_backward, is_name
 from symbp.notes.names.terms import (
-    Applied,
     Faulty,
     Power,
     Ref,
@@ -34,12 +32,9 @@ from symbp.notes.names.terms import (
     has_derivative,
     is_numeric,
     names,
-    refs,
 )
 from symbp.notes.prose import Fact
 from symbp.notes.scoping.definitions import (
-    Definition,
-    closure,
     is_assignment,
     is_convention,
     is_example,
@@ -50,8 +45,6 @@ from symbp.notes.scoping.definitions import (
 from symbp.notes.scoping.scopes import Scope
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import walk
-
-MOST_RIVALS = 12
 
 
 class Review:
@@ -72,9 +65,9 @@ class Review:
         try_layouts(self.judge, self.findings, self._in_full)
         self._one_output()
         self._numbers_or_matrices()
-        self._rivals()
+        try_rivals(self.judge, self.findings)
         self._direct_derivatives()
-        self._premises()
+        heed_premises(self.model, self.findings)
         self._accumulations()
         self._special_cases()
         self._returns()
@@ -190,129 +183,6 @@ class Review:
                 doubt = Doubt(f"it holds if {both} are numbers, not matrices", f'add "{both} are scalars"')
                 self.findings[equation] = undecided(doubt)
 
-    def _rivals(self) -> None:
-        """A forward quantity that is stated again, differently: a step may go by either statement."""
-        rivals = [
-            r for r in self.scope.rivals if getattr(self.findings.get(r.equation), "verdict", "") != "proved"
-        ]
-        for rival in rivals:
-            finding = self.findings.get(rival.equation)
-            if (
-                finding is not None
-                and finding.verdict in ("refuted", "undecided")
-                and finding.kind != "other"
-            ):
-                self.findings[rival.equation] = undecided(
-                    _two_definitions(self.scope.definitions.get(rival.name), rival)
-                )
-        rivals = [
-            r
-            for r in rivals
-            if r.name in self.scope.definitions and self.scope.definitions[r.name].equation.origin != GIVEN
-        ]
-        for equation, finding in self.findings.items():
-            if rivals and finding.verdict in ("refuted", "undecided", "unread") and not finding.agrees:
-                self._under_rivals(equation, [r for r in rivals if r.equation is not equation])
-
-    def _under_rivals(self, equation: Equation, rivals: list[Definition]) -> None:
-        roots = [
-            *names(equation.left),
-            *names(equation.right),
-            *([self.scope.loss.name] if self.scope.loss else []),
-        ]
-        used = closure(roots, self.scope.definitions)
-        rivals = [rival for rival in rivals if rival.name in used]
-        earlier = [rival for rival in rivals if rival.equation.position <= equation.position]
-        latest = tuple({rival.name: rival for rival in earlier}.values())
-        refuted = self.findings[equation].verdict == "refuted"
-        singles = [(rival,) for rival in (earlier[::-1] + rivals if refuted else earlier[::-1])]
-        for chosen in list(dict.fromkeys([latest, *singles]))[: MOST_RIVALS if refuted else 3]:
-            if not chosen:
-                continue
-            found = self.judge.supposing(chosen, *chosen).attempt(sides_of(equation))
-            if (
-                found.verdict == "proved"
-                and not found.direct
-                and all(r in earlier and not r.equation.derived for r in chosen)
-            ):
-                lines = " and ".join(str(rival.equation.sign.span.line) for rival in chosen)
-                self.findings[equation] = replace(found, reason=f"by the definition on line {lines}")
-                return
-            if refuted and found.verdict != "refuted" and not self._superseded(chosen, equation, found):
-                self.findings[equation] = undecided(
-                    _two_definitions(self.scope.definitions[chosen[-1].name], chosen[-1])
-                )
-
-    def _superseded(self, rivals: Sequence[Definition], step: Equation, found: Finding) -> bool:
-        """Whether they were stated more fully before the step, and leave it open only for want of a name."""
-        if found.verdict != "undecided" or found.agrees or found.lowered is None:
-            return False
-        full = self.scope.definitions
-        return all(
-            rival.equation.position < full[rival.name].equation.position <= step.position
-            and not set(rival.reads) <= {*full, *closure([rival.name], full)}
-            for rival in rivals
-        )
-
-    def _premises(self) -> None:
-        """A counterexample counts only if it meets what the notes require of the inputs, so any unused
-        premise bars it.
-        """
-        if any(f.value == "restricted" and not f.subjects for f in self.scope.facts):
-            data = [
-                s.ref
-                for name, s in self.model.table.signatures.items()
-                if s.ref.style.letter in ("x", "X") and name not in self.model.bodies
-            ]
-            self.scope.facts += [
-                replace(f, subjects=tuple(data))
-                for f in self.scope.facts
-                if f.value == "restricted" and not f.subjects
-            ]
-        premises = [
-            ({ref.name}, f"what the notes require of {ref.tex}")
-            for ref in self.scope.said("property", "restricted")
-        ]
-        solving = False  # what follows a gradient set to zero is its solution, and no premise
-        planes: dict[int, list[tuple[set[str], str]]] = defaultdict(list)  # by section
-        for equation, finding in self.findings.items():
-            written = (
-                {ref.name for side in (equation.left, equation.right) for ref in refs(side)}
-                - self.model.words.sizes
-                - {"I"}
-            )
-            inputs = (
-                written and not written & set(self.model.definitions) and not has_derivative(equation.left)
-            )
-            solving = solving or (
-                has_derivative(equation.left)
-                and is_numeric(equation.right)
-                and finding.verdict == "undecided"
-            )
-            if finding.verdict == "undecided" and not finding.agrees and is_locus(equation):
-                self.findings[equation] = Finding("definition")
-                planes[equation.section].append((written, f"the equation on line {equation.sign.span.line}"))
-            elif (
-                finding.verdict == "undecided"
-                and not solving
-                and inputs
-                and not any(isinstance(s, Applied) for s in (equation.left, equation.right))
-            ):
-                premises.append((written, f"the equation on line {equation.sign.span.line}"))
-            elif finding.verdict == "refuted":
-                used = Footing(self.model, finding.lowered).names if finding.lowered else written
-                # The points of a plane have no bearing on a gradient.
-                slope = is_backward(equation, self.model.backward)
-                bearing = premises + ([] if slope else planes[equation.section])
-                for _, words in (p for p in bearing if p[0] <= used - set(self.model.definitions)):
-                    self.findings[equation] = undecided(
-                        Doubt(
-                            f"it may rest on {words}, which is not used",
-                            "put that condition into a definition",
-                        )
-                    )
-                    break
-
     def _overruled(self) -> None:
         """A faulty forward equation is reported once, however often it is repeated."""
         for own in self.scope.overruled:
@@ -407,15 +277,3 @@ def _stray_partial(equation: Equation) -> str:
     if not lone or not any(isinstance(part, tree.Derivative) for part in parts):
         return ""
     return f"${lone[0].span.text}$ stands alone; read as the gradient of the loss, "
-
-
-def _two_definitions(chosen: Definition | None, rival: Definition) -> Doubt:
-    lines = [d.equation.sign.span.line for d in (chosen, rival) if d is not None]
-    if chosen is not None and chosen.equation.origin == GIVEN:
-        return Doubt(f"{rival.head.tex} is given otherwise", "mend this line, or what is given")
-    if len(lines) < 2:
-        return Doubt(
-            f"this would define {rival.head.tex} through itself", "give the new quantity another name"
-        )
-    reason = f"{rival.head.tex} is defined one way on line {lines[0]} and another on line {lines[1]}"
-    return Doubt(reason, "mend one of them, or start the second model under a heading")
