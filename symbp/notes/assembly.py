@@ -22,7 +22,7 @@ from symbp.notes.scoping.scopes import Scope, find_loss, name_of
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import walk
 
-_DATA = {"x", "y", "t", "target", "label"}
+_DATA = {"x", "y", "Y", "t", "target", "label"}
 _DOMAINS = ("signs", "binary", "one-hot")
 
 
@@ -325,7 +325,7 @@ class Assembler:
                 fine = (
                     fine
                     and (named or counts[found.name] > 1)
-                    and found.head.style.letter not in _DATA - {"y"}
+                    and found.head.style.letter not in _DATA - {"y", "Y"}
                 )
             inside = found.head != equation.right and equation.chain in {d.equation.chain for d in readers}
             if fine or inside or equation.sign.kind == "=:":
@@ -347,7 +347,8 @@ def _own_domains(facts: list[Fact], is_own: Callable[[Fact], bool]) -> list[Fact
         if not is_own(fact) and any(map(is_own, opposed)):
             continue
         unsure = any(map(is_own, opposed)) or (not is_own(fact) and (bool(opposed) or fact.value == "signs"))
-        kept.append(replace(fact, value="restricted") if unsure else fact)
+        if not unsure or not subjects <= _DATA:  # for a label, either is tried as a custom
+            kept.append(replace(fact, value="restricted") if unsure else fact)
     return kept
 
 
@@ -417,6 +418,7 @@ def _overloads(chosen: Definition | None, other: Definition) -> bool:
         return False
     single = all(len(refs(d.body)) == 2 and d.backward and d.general for d in (chosen, other))
     moved = other.equation.section != chosen.equation.section or other.head.indices != chosen.head.indices
+    moved = moved or not other.head.scripts  # a bare δ is taken up again for the next layer
     return single and moved and names(chosen.body) != names(other.body)
 
 

@@ -13,7 +13,7 @@ from symbp.notes.judgement.review import Review
 from symbp.notes.names.equations import GIVEN, Equation, Notes, Text, gather
 from symbp.notes.names.naming import settle_names
 from symbp.notes.names.terms import free_letters, has_derivative, letters, refs
-from symbp.notes.prose import read_facts
+from symbp.notes.prose import Fact, read_facts
 from symbp.notes.reporting import Reporter
 from symbp.notes.scoping.definitions import candidate
 from symbp.notes.scoping.scopes import Scope
@@ -67,10 +67,8 @@ def read_models(
     assembler, stretches = _split(texts)
     borrowers = {s.span[0] for s in stretches if network not in (None, "none")}
     if network is None:
-        changed = {
-            fact.section for fact in assembler.notes.facts if fact.kind == "departure" and not fact.value
-        }
-        open_ = [s for s in stretches if _has_gaps(s.equations) and not _departs(s.equations, changed)]
+        changes = [fact for fact in assembler.notes.facts if fact.kind == "departure" and not fact.value]
+        open_ = [s for s in stretches if _has_gaps(s.equations) and not _departs(s.equations, changes)]
         found = [(s, borrowing.best_match(s.equations)) for s in open_]
         if match := next((m for _, m in found if m is not None), None):
             assembler, stretches = _split([*texts, borrowing.as_text(match.network)])
@@ -104,10 +102,19 @@ def _split(texts: Sequence[Text]) -> tuple[Assembler, list[Stretch]]:
     return assembler, Splitter(assembler).stretches()
 
 
-def _departs(equations: Sequence[Equation], sections: set[int]) -> bool:
+def _departs(equations: Sequence[Equation], changes: Sequence[Fact]) -> bool:
     """Whether a section changes the network in words alone, which makes its definitions wrong."""
-    forward = {e.section for e in equations if (d := candidate(e)) and not d.backward and d.name[0] != "Δ"}
-    return any(e.section in sections - forward and has_derivative(e.left) for e in equations)
+    forward = [d for e in equations if (d := candidate(e)) and not d.backward and d.name[0] != "Δ"]
+    # Zhou's own equations, with an f that they do not define, show no change.
+    plain = {d.equation.section for d in forward if "f" in d.reads} - {
+        d.equation.section for d in forward if d.name == "f"
+    }
+    shown = {d.equation.section for d in forward} - plain
+    return any(
+        e.section == fact.section not in shown and e.position >= fact.position and has_derivative(e.left)
+        for fact in changes
+        for e in equations
+    )
 
 
 def _has_gaps(equations: Sequence[Equation]) -> bool:

@@ -40,7 +40,9 @@ class Splitter:
         for n, equation in enumerate(self.equations):
             definition = self.forward.get(equation)
             clash = self._clash(n, counts) or self._aside(n, starts[-1][0])
-            start = clash or (definition and self._restart(n, definition, current))
+            start = clash or (
+                definition and (self._restart(n, definition, current) or self._spelt_out(n, definition))
+            )
             if start and start > starts[-1][0]:
                 starts.append((start, equation))
                 inherited = {} if clash else inherited | current
@@ -131,6 +133,17 @@ class Splitter:
         if self._agree(definition, current):
             return None
         return heading if follows_heading else run
+
+    def _spelt_out(self, n: int, definition: Definition) -> int | None:
+        """A section that defines L starts a model, if an earlier one took L for some function of Y."""
+        vague = {
+            fact.section
+            for fact in self.assembler.notes.facts
+            if fact.kind == "depends" and any(names(s)[:1] == [definition.name] for s in fact.subjects)
+        }
+        first = self.assembler.by_name[definition.name][0] is definition
+        used = any(section < definition.equation.section for section in vague & self.deriving)
+        return self._heading(n) if first and used else None
 
     def _heading(self, n: int) -> int | None:
         """The first equation of the section, if no new derivative stands between its heading and `n`."""

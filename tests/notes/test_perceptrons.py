@@ -83,6 +83,11 @@ Let $f$ be the step function, and $y = f(\sum_{i=1}^n w_i x_i - \theta)$.
 $$L = \sum_{(\mathbf x, y) \in M} (\hat y - y)(\mathbf w^T \mathbf x - \theta)$$
 $$\pdv{L}{\theta} = \sum_{\mathbf x_i \in M} (y_i - \hat y_i)$$ %% proved
 $$\pdv{L}{\theta} = \sum_{\mathbf x_i \in M} (\hat y_i - y_i)$$ %% refuted
+== the samples of one section are the entries of the next
+$$L = -\sum_{x_i \in M} y_i w^T x_i$$
+# Adaline
+$$o = \sum_i w_i x_i, \quad E = \frac12 (t - o)^2$$
+$$\pdv{E}{w_i} = (o - t) x_i$$ %% proved
 == an output that moves with the weights is no label
 $$\hat y = \tanh(w x), \quad L = \sum_{x \in M} (\hat y - y) w x$$ %% unread
 $$\pdv{L}{w} = \sum_{x \in M} (\hat y - y) x$$ %% unread

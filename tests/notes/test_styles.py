@@ -32,6 +32,71 @@ $$\pdv{L}{p} = 2 (p - y) (p - y)^T (p - y) / L$$ %% proved
 $$L = (p - y)^T \mathbf{1} \mathbf{1}^T (p - y)$$ %% undecided
 """
 
+IN_WORDS = r"""
+== a normaliser with no formula is no constant
+$$p_i = \frac{e^{z_i}}{Z}$$
+where $Z$ is a normalising constant.
+$$\pdv{\log p_i}{z_i} = 1$$ %% undecided | only in words
+$$\pdv{p_i}{z_i} = p_i (1 - p_i)$$ %% undecided
+== nor is a batch's mean
+$$u_i = x_i - \mu, \quad L = \sum_i u_i^2$$
+其中 $\mu$ 是均值。
+$$\pdv{L}{x_i} = 2 u_i, \quad \pdv{L}{u_i} = 2 u_i$$ %% undecided proved
+== but a Gaussian's is a parameter
+$$L = (x - \mu)^2$$
+where $\mu$ is the mean of the Gaussian.
+$$\pdv{L}{x} = 2 (x - \mu)$$ %% proved
+== the old loss after a change
+$$L = \frac12 (w x - y)^2$$
+Adding weight decay, $$L = \frac12 (w x - y)^2 + w^2$$ %% undecided
+$$\pdv{L}{w} = (w x - y) x, \quad \pdv{L}{w} = (w x - y) x + 2 w$$ %% undecided proved
+== a loss that is only an option
+$$L = \frac12 (w x - y)^2$$
+One could also use $L = (w x - y)^4$. %% undecided
+$$\pdv{L}{w} = 4 (w x - y)^3 x$$ %% undecided
+== a property that is taken back
+Let $A$ be symmetric, and $f = x^T A x$.
+$$\nabla_x f = 2 A x$$ %% proved
+# More
+$$\nabla_x f = 2 A^T x$$ %% proved
+# In general
+Now $A$ is an arbitrary matrix.
+$$\nabla_x f = 2 A x$$ %% undecided | another section
+== dot products
+Let $u, v \in \mathbb{R}^n$.
+$$(u \cdot v)^2 = (u \cdot u)(v \cdot v)$$ %% undecided
+== a second head
+$$h = w x, \quad a = u h, \quad c = v h$$
+$$\pdv{L}{h} = \pdv{L}{a} u$$ %% undecided
+== a condition that is denied
+$$p_i = \frac{e^{z_i}}{\sum_k e^{z_k}}$$
+Not just for $i \neq j$, we have $$\pdv{p_i}{z_j} = -p_i p_j$$ %% undecided
+== an activation of the past
+Older networks used the sigmoid as the activation function $f$. $$a = f(z)$$
+$$\pdv{a}{z} = a (1 - a)$$ %% undecided
+== a layer that only the words add
+$$o = w x, \quad L = \frac12 (o - y)^2$$
+# Logistic regression
+Now we pass the output through a sigmoid.
+$$\pdv{L}{w} = (o - y) x$$ %% undecided | change the network
+== a bare delta for the next layer
+$$h = \tanh(w x), \quad o = v h, \quad E = o^2, \quad \delta = \pdv{E}{o}$$
+$$\delta = \pdv{E}{h}$$ %% undecided
+$$\pdv{E}{w} = \delta (1 - h^2) x$$ %% proved
+== a layer by itself, before the network
+Let $Y = X W$, and let $L$ be some function of $Y$.
+$$\pdv{L}{X} = \pdv{L}{Y} W^T$$ %% proved
+# The network
+$$\hat Y = \tanh(X U), \quad L = \|\hat Y - Y\|^2$$
+== a first guess excuses nothing
+We initialise $b = 0$. $$L = \frac12 (w x + b)^2$$
+$$\pdv{L}{w} = w x^2$$ %% refuted
+== words for factors
+$$L = (w x)^2, \quad g = 误差 \times 输入$$ %% undecided
+$$g = 2 w x^2$$
+$$\pdv{L}{w} = g$$ %% proved
+"""
+
 TOTAL = r"""$$b_h = \tanh(\sum_i v_{ih} x_i), \quad s_j = \sum_h w_{hj} b_h, \quad \hat y_j^k = \tanh(s_j)$$
 $$E_k = \frac12 \sum_j (\hat y_j^k - y_j^k)^2, \quad g_j = -\pdv{E_k}{s_j}$$
 $$E = \frac1m \sum_{k=1}^m E_k$$
@@ -330,7 +395,9 @@ $$\pdv{J}{u_o} = v$$ %% undecided
 """
 
 
-@table(DOUBTS, COURSES, BORROWED, RESTATED, BATCH, ONE_OUTPUT, TOTAL, ORDER, NAMES, IGNORANCE, CHAINS)
+@table(
+    DOUBTS, COURSES, BORROWED, RESTATED, BATCH, ONE_OUTPUT, IN_WORDS, TOTAL, ORDER, NAMES, IGNORANCE, CHAINS
+)
 def test_styles(notes):
     judged(notes)
 

@@ -1,5 +1,6 @@
 """What stands around a refuted step, and makes it true: values that are put in, or a lost separator."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,20 +9,22 @@ from symbp.notes.meaning.products import joined
 from symbp.notes.meaning.readings import Doubt
 from symbp.notes.names.equations import Equation
 from symbp.notes.names.terms import Ref, names
-from symbp.notes.scoping.definitions import Definition
+from symbp.notes.scoping.definitions import Definition, closure
 from symbp.notes.syntax import tree
 
 NEAR = 3  # formulas
+_ONCE = re.compile(r"initial|for (?:example|instance)|初始|初值|例如|比如", re.IGNORECASE)
 
 
 def by_values(judge: Judge, equation: Equation) -> Doubt | None:
     """ "…, where we have put x = 1 and y = 0"."""
-    lost = set(names(equation.left)) - set(names(equation.right)) - set(judge.model.definitions)
+    definitions = judge.model.definitions
+    lost = closure(names(equation.left), definitions) - set(names(equation.right)) - set(definitions)
     values = [
         Definition(e.left, e.right, e)
         for e in judge.model.scope.values
         if isinstance(e.left, Ref) and e.left.name in lost and not e.left.scripts
-        if abs(e.position - equation.position) <= NEAR
+        if abs(e.position - equation.position) <= NEAR and not _ONCE.search(e.sentence)
     ]
     if values and judge.supposing(tuple(d.equation for d in values), *values).seems_true(sides_of(equation)):
         return Doubt("it holds for the values given beside it, but not in general", "put them in as numbers")

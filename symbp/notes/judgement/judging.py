@@ -219,9 +219,6 @@ class Judge:
             if finding.verdict == "refuted" and _marked(sides.left, sides.right) & self.losses:
                 advice = "declare the shapes, or state the gradient"
                 return undecided(Doubt("it is not proved as a step between differentials", advice))
-        if finding.verdict == "proved" and self._needs_far_signs(equation, finding):
-            reason = "it holds for labels of +1 or -1, which only another section states"
-            return undecided(Doubt(reason, "state that here too"), finding.lowered)
         if finding.verdict != "refuted":
             return finding
         for lowered in finding.others:
@@ -242,12 +239,6 @@ class Judge:
         if doubt := self._well_known(equation, finding):
             return undecided(doubt, finding.lowered)
         return finding
-
-    def _needs_far_signs(self, equation: Equation, finding: Finding) -> bool:
-        said = [f for f in self.model.scope.facts if (f.kind, f.value) == ("property", "signs")]
-        if finding.lowered is None or not said or any(f.section == equation.section for f in said):
-            return False
-        return not self._holds(replace(finding.lowered, signs=()), finding.lowered.claim)
 
     def _as_differentials(self, sides: Sides) -> Finding | None:
         """With every input moving; or else only those that the notes ever give a d."""

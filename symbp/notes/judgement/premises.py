@@ -21,8 +21,8 @@ from symbp.notes.syntax.tree import Node, walk
 
 _HEDGE = re.compile(
     r"\b(if|when|whenever|without|unless|as long as|provided|region|regime|case"
-    r"|is (in)?active|dead|violated|misclassified|on a mistake)\b"
-    r"|如果|若|假如|时[，,]|区域|区间|误分|错分|分错|分类(错误|正确)",
+    r"|is (in)?active|dead|violated|misclassified|on a mistake|an? (in)?active)\b"
+    r"|如果|若|假如|时[，,]|区域|区间|误分|错分|分错|分类(错误|正确)|的(样本|神经元)[：:，,]",
     re.IGNORECASE,
 )
 _OTHER_MODEL = re.compile(
@@ -30,6 +30,7 @@ _OTHER_MODEL = re.compile(
     r"|\b((a single|only one|just one) (sample|example|unit|output))\b"
     r"|\b(some|other|many) (sources|authors|books|texts|people)\b|有的(书|资料|文献)|有些(书|资料|文献)"
     r"|(\bif\b|若|如果|假如)[^,，;.。]{0,30}(linear|cross.entropy|softmax|线性|交叉熵)"
+    r"|\b(had we|would (be|read)|drop the bias|at (inference|test) time)\b|作为对比|忽略偏置|都是常数"
     r"|改用|换成|只有一个|单个样本|误以为",
     re.IGNORECASE,
 )

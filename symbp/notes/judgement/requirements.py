@@ -1,15 +1,21 @@
-"""A counterexample counts only if it meets what the notes require of the inputs, so a premise bars it."""
+"""What the notes require of the inputs: a counterexample must meet it, and it may lapse."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 
 from symbp.notes.judgement.ignorance import Footing
-from symbp.notes.judgement.judging import Finding, Findings, undecided
+from symbp.notes.judgement.judging import Finding, Findings, Judge, sides_of, undecided
 from symbp.notes.judgement.premises import is_locus
 from symbp.notes.meaning.models import Model
 from symbp.notes.meaning.readings import Doubt
-from symbp.notes.names.equations import is_backward
-from symbp.notes.names.terms import Applied, has_derivative, is_numeric, refs
+from symbp.notes.names.equations import Equation, is_backward
+from symbp.notes.names.terms import Applied, has_derivative, is_numeric, names, refs
+from symbp.notes.prose import Fact
+from symbp.notes.scoping.scopes import Scope
+
+_USED = ("one-hot", "binary", "signs", "distribution", "symmetric")
+_GENERAL = re.compile(r"arbitrary|general|\bany\b|任意|一般", re.IGNORECASE)
 
 type Premise = tuple[set[str], str]  # the names that it is about, and words for it
 
@@ -53,3 +59,40 @@ def _restrictions(model: Model) -> list[Premise]:
     facts = [replace(fact, subjects=fact.subjects or data) for fact in scope.facts]
     restricted = replace(scope, facts=facts).said("property", "restricted")
     return [({ref.name}, f"what the notes require of {ref.tex}") for ref in restricted]
+
+
+def lapse_properties(judge: Judge, findings: Findings) -> None:
+    """Change the proofs that need what another section says of a quantity, and their own has taken back."""
+    scope = judge.model.scope
+    stated = [f for f in scope.facts if f.kind == "property" and f.value in _USED and not f.negated]
+    judges: dict[frozenset[Fact], Judge] = {}
+    for equation, finding in findings.items():
+        lapsed = frozenset(
+            f for f in stated if finding.verdict == "proved" and _has_lapsed(f, equation, scope)
+        )
+        if not lapsed or finding.lowered is None:
+            continue
+        if lapsed not in judges:
+            facts = [fact for fact in scope.facts if fact not in lapsed]
+            judges[lapsed] = Judge(Model(replace(scope, facts=facts), finding.lowered.reading.layout))
+        if judges[lapsed].attempt(sides_of(equation)).verdict != "proved":
+            reason = f"it needs what only another section says, on line {min(f.span.line for f in lapsed)}"
+            findings[equation] = undecided(Doubt(reason, "if that still holds, state it here too"))
+
+
+def _has_lapsed(fact: Fact, step: Equation, scope: Scope) -> bool:
+    about = {name for subject in fact.subjects for name in names(subject)[:1]}
+    here = [
+        other
+        for other in scope.facts
+        if other.kind == "property" and other.section == step.section != fact.section
+        if any(about.intersection(names(subject)[:1]) for subject in other.subjects)
+    ]
+    if fact.section == step.section or any(f.value == fact.value and not f.negated for f in here):
+        return False
+    # Notes change their labels from ±1 to real numbers with hardly a word.
+    return fact.value == "signs" or any(
+        f.negated or f.value in _USED or _GENERAL.search(f.span.text)
+        for f in here
+        if f.position >= fact.position
+    )

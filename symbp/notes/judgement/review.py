@@ -13,7 +13,7 @@ from symbp.notes.judgement.judging import Finding, Judge, sides_of, undecided
 from symbp.notes.judgement.layouts import try_layouts
 from symbp.notes.judgement.mending import explain, mend_shapes
 from symbp.notes.judgement.premises import in_words
-from symbp.notes.judgement.requirements import heed_premises
+from symbp.notes.judgement.requirements import heed_premises, lapse_properties
 from symbp.notes.judgement.retyping import retype
 from symbp.notes.judgement.rivals import try_rivals
 from symbp.notes.judgement.suppositions import Cases
@@ -23,7 +23,7 @@ from symbp.notes.meaning.fallbacks import readable_model
 from symbp.notes.meaning.models import Model
 from symbp.notes.meaning.readings import Doubt
 from symbp.notes.meaning.values import Mismatch
-from symbp.notes.names.equations import Equation, Notes, is_backward, is_name
+from symbp.notes.names.equations import NOTES, Equation, Notes, is_backward, is_name
 from symbp.notes.names.terms import (
     Faulty,
     Power,
@@ -67,10 +67,11 @@ class Review:
         self._numbers_or_matrices()
         try_rivals(self.judge, self.findings)
         self._direct_derivatives()
+        lapse_properties(self.judge, self.findings)
         heed_premises(self.model, self.findings)
         self._accumulations()
         self._special_cases()
-        self._returns()
+        self._departures()
         self._overruled()
         for equation, finding in self.findings.items():
             if finding.verdict == "refuted" and finding.kind == "shape":
@@ -211,15 +212,25 @@ class Review:
                 doubt = doubt or run_together(self.judge, equation, self.chains[equation.chain])
                 self.findings[equation] = undecided(doubt) if doubt else finding
 
-    def _returns(self) -> None:
-        """Under the heading "Back to linear regression", an earlier model may be meant."""
-        back = {fact.section for fact in self.scope.facts if (fact.kind, fact.value) == ("departure", "back")}
-        back -= {d.equation.section for d in self.scope.definitions.values() if not d.backward}
+    def _departures(self) -> None:
+        """Words alone may change the network, or go back to an earlier one, as "Back to regression" does."""
+        forward = [d for d in self.scope.definitions.values() if not d.backward and d.equation.chain >= 0]
         later = self.scope.equations[:1] != self.notes.equations[:1]
-        for equation, finding in self.findings.items():
-            if later and finding.verdict == "refuted" and equation.section in back:
-                doubt = Doubt("its heading goes back to an earlier model", "restate that model's equations")
-                self.findings[equation] = undecided(doubt)
+        for fact in (f for f in self.scope.facts if f.kind == "departure"):
+            if any(d.equation.section == fact.section and d.equation.origin == NOTES for d in forward):
+                continue
+            steps = [e for e in self.findings if e.section == fact.section and e.position >= fact.position]
+            for equation in steps if later or not fact.value else ():
+                verdict = self.findings[equation].verdict
+                if verdict == "refuted" or (
+                    verdict == "proved" and not fact.value and has_derivative(equation.left)
+                ):
+                    reason = (
+                        "its heading goes back to earlier models"
+                        if fact.value
+                        else "the words change the network"
+                    )
+                    self.findings[equation] = undecided(Doubt(reason, "state that model's equations"))
 
     def _accumulations(self) -> None:
         """`dx = …` and later `dx = dx + …`: the first is only a share of the gradient."""

@@ -1,5 +1,6 @@
 """A forward quantity that is stated again, differently: a step may go by either statement."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,6 +12,12 @@ from symbp.notes.scoping.definitions import Definition, closure
 from symbp.notes.scoping.scopes import Scope
 
 MOST_RIVALS = 12
+_CHANGE = re.compile(
+    r"\b(?:switch|replac|instead|add(?:ing)?\b|becomes|weight decay|regulari[sz])"
+    r"|换[成为]|改[用成为]|加[上入]|正则|变[成为]",
+    re.IGNORECASE,
+)
+_OPTION = re.compile(r"\b(?:could|might|will not|won't)\b|也可以|本可以", re.IGNORECASE)
 
 
 def try_rivals(judge: Judge, findings: Findings) -> None:
@@ -27,8 +34,20 @@ def try_rivals(judge: Judge, findings: Findings) -> None:
         if r.name in scope.definitions and scope.definitions[r.name].equation.origin != GIVEN
     ]
     for equation, finding in findings.items():
-        if rivals and finding.verdict in ("refuted", "undecided", "unread") and not finding.agrees:
+        if finding.verdict == "proved":
+            _after_change(judge, findings, equation, rivals)
+        elif rivals and finding.verdict != "definition" and not finding.agrees:
             _under_rivals(judge, findings, equation, [r for r in rivals if r.equation is not equation])
+
+
+def _after_change(judge: Judge, findings: Findings, equation: Equation, rivals: list[Definition]) -> None:
+    """Once the words have announced a new definition, the old one proves nothing by itself."""
+    new = [
+        r for r in rivals if r.equation.position < equation.position and _CHANGE.search(r.equation.sentence)
+    ]
+    new = [r for r in new if not _OPTION.search(r.equation.sentence) and r.equation.chain != equation.chain]
+    if new and judge.supposing((new[-1],), new[-1]).attempt(sides_of(equation)).verdict == "refuted":
+        findings[equation] = undecided(_two_definitions(judge.model.scope.definitions[new[-1].name], new[-1]))
 
 
 def _under_rivals(judge: Judge, findings: Findings, equation: Equation, rivals: list[Definition]) -> None:
@@ -52,6 +71,7 @@ def _under_rivals(judge: Judge, findings: Findings, equation: Equation, rivals: 
             found.verdict == "proved"
             and not found.direct
             and all(r in earlier and not r.equation.derived for r in chosen)
+            and not any(_OPTION.search(rival.equation.sentence) for rival in chosen)
         ):
             lines = " and ".join(str(rival.equation.sign.span.line) for rival in chosen)
             findings[equation] = replace(found, reason=f"by the definition on line {lines}")

@@ -42,7 +42,13 @@ def product(low: Lowering, node: tree.Product, like: Value | None) -> Value:
         return low.entrywise(low.alongside(parts, like), multiply, "multiplied")
     if "/" in node.operators or "oslash" in node.operators:
         return low.value(_with_fraction(low, node), like)
-    return _chain(low, _factors(low, node), list(node.operators))
+    values = _factors(low, node)
+    value = _chain(low, values, list(node.operators))
+    inputs = all(isinstance(f, Ref) and f.name not in low.words.computed for f in node.factors)
+    if node.operators == ("cdot",) and inputs and value.rank == values[0].rank == values[1].rank == 1:
+        reason = "it holds only if its dot products go entry by entry"
+        low.reading.caveats.append(Doubt(reason, r"write \odot for that"))
+    return value
 
 
 def _with_fraction(low: Lowering, node: tree.Product) -> Node:
@@ -113,6 +119,11 @@ def times(low: Lowering, a: Value, b: Value, operator: Operator) -> Value:
         a, b = calculus.flatten(low, a), calculus.flatten(low, b)
     vectors = a.rank == b.rank == 1
     parallel = vectors and (a.shape[0] is None) == (b.shape[0] is None)
+    # Only other formulas suggest that these vectors are rows, so p pᵀ may be an outer product.
+    row_first = vectors and not parallel and a.loose and a.shape[0] is None
+    if row_first and low.table.rows and not low.defining and low.reading.otherwise():
+        low.reading.caveats.append(Doubt("it holds if its vectors are columns", 'say "vectors are columns"'))
+        a, b = a.flipped(), b.flipped()
     if operator == "otimes" and parallel and not low.reading.otherwise():
         a, b = (a, b.flipped()) if b.shape[1] is None else (a.flipped(), b)
     elif parallel and operator != "@":

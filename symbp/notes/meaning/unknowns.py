@@ -11,9 +11,9 @@ from symbp.network import Apply
 from symbp.notes.meaning import calls
 from symbp.notes.meaning.emission import Body
 from symbp.notes.meaning.lowering import Lowering
-from symbp.notes.meaning.readings import Reading, each_reading
+from symbp.notes.meaning.readings import Doubt, Reading, each_reading
 from symbp.notes.meaning.values import Value, constant
-from symbp.notes.names.symbols import LOSS_LETTERS, SCALAR_LETTERS
+from symbp.notes.names.symbols import COUNT_LETTERS, LOSS_LETTERS, SCALAR_LETTERS, WEIGHTS
 from symbp.notes.names.terms import (
     NotUnderstood,
     Ref,
@@ -101,10 +101,22 @@ def define_in_words(model: Model) -> None:
                 continue
             if head.name in wanted or head.style.letter in LOSS_LETTERS or head == loss:
                 _abstract(model, unnamed(head), [r for r in sources if r.name != head.name])
+    _leave_statistics_open(model, forward)
     if loss is not None and loss.name not in {*model.bodies, *model.definitions}:
         model.assumed = _outputs(model, loss)
         if not model.assumed or not _abstract(model, loss, model.assumed):
             model.assumed = []
+
+
+def _leave_statistics_open(model: Model, forward: list[Definition]) -> None:
+    """A mean or a normaliser that has no formula may depend on all the values that stand beside it."""
+    said = {ref.name: ref for ref in model.scope.said("statistic", "")}
+    shared = {*WEIGHTS, *SCALAR_LETTERS, *COUNT_LETTERS, "b", "gamma", "beta", "e", "pi"}
+    for name in (n for n in said if n not in {*model.bodies, *model.definitions} and model.table.known(n)):
+        beside = [ref for d in forward if name in d.reads for ref in refs(d.body)]
+        sources = [ref for ref in beside if ref.name not in said and ref.style.letter not in shared]
+        if sources and _abstract(model, unnamed(said[name]), sources):
+            model.doubts[name] = Doubt(f"{said[name].tex} is given only in words", "define it by a formula")
 
 
 def _members(model: Model, ref: Ref) -> list[Ref]:
@@ -171,7 +183,7 @@ def _outputs(model: Model, loss: Ref) -> list[Ref]:
         for n, s in model.table.signatures.items()
     )
     if not looped:
-        return [replace(found[name][0], label=None, indices=()) for name in last]
+        return [unnamed(ref) for ref in (*(found[name][0] for name in last), *_other_heads(model, last))]
     top = max(looped, key=model.order().index)
     letter = model.table.signatures[top].label
     final = tree.Symbol("L") if layered and letter else None
@@ -179,6 +191,19 @@ def _outputs(model: Model, loss: Ref) -> list[Ref]:
         replace(found[name][0], label=final if name == top else None, indices=())
         for name in last
         if name == top or name not in looped
+    ]
+
+
+def _other_heads(model: Model, outputs: list[str]) -> list[Ref]:
+    """Results that branch off before `outputs` with weights of their own, so that some loss trains them."""
+    forward = {n: d for n, d in model.definitions.items() if n not in model.backward and not d.parameters}
+    above, read = closure(outputs, forward), {name for d in forward.values() for name in d.reads}
+    return [
+        d.head
+        for name, d in forward.items()
+        if name not in above | read and not set(outputs) & closure([name], forward)
+        if (above & set(forward)) & set(d.reads) and model.table.known(name)
+        if any(r.name not in above and r.style.letter in {*WEIGHTS, "u", "v", "V"} for r in refs(d.body))
     ]
 
 

@@ -204,7 +204,8 @@ class _Gatherer:
                         Declaration(item, tuple(map(self.resolver.size, sizes)), origin, position)
                     )
             elif (found := _property(right, kind)) and (len(statement.signs) == 1 or named):
-                found = "restricted" if kind == "in" and CONTRAST.search(self.sentence) else found
+                if found in ("signs", "binary") and CONTRAST.search(self.sentence):
+                    continue
                 subject = self.resolver.term(left)
                 subjects = subject.items if isinstance(subject, tree.Tuple) else (subject,)
                 if all(isinstance(item, Ref) and _takes(item, found, case) for item in subjects):

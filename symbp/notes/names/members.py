@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 from symbp.notes.names.equations import Notes, forward_equations
 from symbp.notes.names.symbols import SCALAR_LETTERS, WEIGHTS
@@ -16,10 +17,11 @@ _SHARED = {*WEIGHTS, *SCALAR_LETTERS, "b"}
 
 def index_members(notes: Notes) -> None:
     """The set is taken to be fixed, as a perceptron's misclassified set is between two updates."""
-    members = _Members(notes)
-    if any(_members(part) for side in notes.sides() for part in walk(side)):
+    both = {e: tree.Tuple((e.left, e.right)) for e in notes.equations}
+    if sections := {e.section for e, sides in both.items() if any(map(_members, walk(sides)))}:
+        members = _Members(notes)
         notes.change(lambda node: rewrite(node, members.indexed))
-        members.part()
+        members.part(sections)
 
 
 def _members(node: Node) -> tuple[set[str], str | None, Node | None] | None:
@@ -81,16 +83,20 @@ class _Members:
         self.samples |= {ref for ref in light if ref.name in data and ref.indices == (index,)}
         return replace(node, body=body, below=(Relation((index, whole), ("in",)) if whole else index,))
 
-    def part(self) -> None:
+    def part(self, sections: set[int]) -> None:
         """The samples `x_i` and `y_i` are not the entries of the x, or the y, of a single neuron."""
         entries = {ref.indices for ref in self.single if ref.style.letter in WEIGHTS}
         taken = {ref.name for ref in self.single if not ref.indices or ref.indices in entries}
 
-        def change(side: Node) -> Node:
-            entrywise = {ref.indices for ref in refs(side) if ref.style.letter in WEIGHTS}
-            moved = {r for r in self.samples if r.name in taken and r.indices not in entrywise}
-            return rewrite_refs(
-                side, lambda r: replace(r, name=r.name + "s") if r in moved and not r.style.bold else r
+        for equation in (e for e in self.notes.equations if e.section in sections):
+            both = refs(tree.Tuple((equation.left, equation.right)))
+            entrywise = {ref.indices for ref in both if ref.style.letter in WEIGHTS}
+            many = partial(_many, {r for r in self.samples if r.name in taken and r.indices not in entrywise})
+            equation.left, equation.right = (
+                rewrite_refs(equation.left, many),
+                rewrite_refs(equation.right, many),
             )
 
-        self.notes.change(change)
+
+def _many(moved: set[Ref], ref: Ref) -> Ref:
+    return replace(ref, name=ref.name + "s") if ref in moved and not ref.style.bold else ref

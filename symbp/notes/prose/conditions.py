@@ -19,6 +19,9 @@ _LOOSE_CUE = re.compile(
     r"(?:\b(?:if|when|whenever|for|case|cases|provided|assuming|suppose|at|unless|as long as)\b[^,;.]{0,30}"
     r"|\bcase \w+ ?[:.,(]|(?:当|若|如果|假如|对于?|情[况形].{0,3})[^,;.]{0,8})\(? ?$"
 )
+_REGARDLESS = re.compile(
+    r"(?:\b(?:not (?:just|only)|whether|regardless|no matter)\b|不管|无论|不论|不仅)[^,;.]*$"
+)
 _CLOSES = re.compile(r" ?\)?(?:时|的情[况形]|的时候| case\b)")
 # "With T = 1 this is ...", where "with n = 3 inputs" would give a value for good.
 _SPECIAL_CASE = re.compile(
@@ -208,6 +211,8 @@ class _Reader:
                 continue
             if term.formula is not None:
                 self.sources.add(term.formula)
+            if _REGARDLESS.search(text[max(start - 30, 0) : start]):
+                continue
             if text[:start].rstrip().endswith("unless"):
                 tests = list(_opposite(tuple(tests)))
             if not joined:

@@ -158,7 +158,7 @@ class _Reader:
         # "x is the input, w the weights" leaves its second verb out.
         listed = bool(re.search(r"\b(?:is|are|denotes?|be) .*(?:,|and) $", self.text[: match.start()][-150:]))
         listed = listed or clause.strip().lower() == "with"  # as does "with σ the sigmoid"
-        verb = _IS.match(after) or (re.match(" (?=the |an? )", after) if listed else None)
+        verb = _IS.match(after) or (re.match(" (?=the |an? |their |its )", after) if listed else None)
         own, rest = terms, terms
         # In "with input x, and y is the label" the list is really two clauses.
         clause = "" if re.fullmatch(r" ?(?:(?:and|where|that|here|let|so|while) ?)*|其中", clause) else clause
@@ -279,6 +279,8 @@ class _Reader:
         kinds: set[str] = set()
         for phrase in phrases.DESCRIPTIONS:
             if not phrase.pattern.search(head) or _is_qualified(phrase, complement):
+                continue
+            if phrase.kind == "statistic" and phrases.DISTRIBUTION.search(self.text):
                 continue
             settles = phrase.kind in ("function", "property", "special") and phrase.value not in (
                 "activation",

@@ -10,6 +10,7 @@ from symbp.notes.prose.wording import TERM
 FactKind = Literal[
     "function",  # a name in FUNCTIONS, "any", "mixing" or "activation"; with no subject, the activation
     "depends",  # the subjects are some function of the objects, and of nothing else
+    "statistic",  # the subjects are computed from other values, as a mean or a normaliser is
     "role",  # input, label, parameter, weight, bias, constant, rate, loss, output, hidden, size, upstream
     # "restricted" is any property that symbp cannot use, such as orthogonal or centred.
     "property",  # one-hot, binary, signs (±1), distribution, symmetric, positive, or a shape
@@ -115,6 +116,13 @@ DESCRIPTIONS = [
             "constant": r"constants?|hyper-?parameters?|常[数量]|超参数|定值",
         },
     ),
+    Phrase(
+        "statistic",
+        "",
+        r"(?<!running )(?<!moving )(?<!population )(?<!fixed )(?<!滑动)(?<!滑动平)(?:means?|average|variance"
+        r"|standard deviation|sum|normali[sz](?:ing|ation) (?:constant|factor|term)|normali[sz]er"
+        r"|partition function|均值|方差|标准差|之和|总和|归一化(?:常数|因子|项|系数)|配分函数)$",
+    ),
     Phrase("role", "constant", r"fixed|frozen|固定"),
     *_anywhere(
         "property",
@@ -155,6 +163,7 @@ _VARIANT = r"(?:tanh|relu|softmax|cross[ -]entropy|交叉熵|双曲正切)"
 DEPARTURE = re.compile(
     rf"(?:but with|replace.{{0,40}}(?:by|with)|换[成为]|改[成为用])[^.;]{{0,16}}{_VARIANT}"
     rf"|{_VARIANT}[^.;]{{0,30}}(?:instead of|rather than|代替|替代)"
+    r"|pass the output through (?:an? |the )?(?:sigmoid|tanh|relu|softmax)"
     r"|output (?:units?|layer) (?:are|is) linear|linear output|线性输出"
     r"|输出层[^,;]{0,4}(?:线性|不[用需].?激活)"
     r"|bias[^.;]{0,40}not a threshold|(?:阈值|减)[^.;]{0,12}改[成为][^.;]{0,4}偏置"
@@ -175,7 +184,9 @@ CONTRAST = re.compile(
 UNIT = re.compile(
     rf"(?:为|是|取|等于| (?:at|to|of|is|value|input) ) ?(?:({TERM})|([-−+]?1)(?:\.0)?(?![\d个]|\.\d))"
 )
-RETURN = re.compile(r"^(?:going )?back to|^return(?:ing)? to|回到")
+# There a mean or a variance is a parameter.
+DISTRIBUTION = re.compile(r"gaussian|normal dist|prior|noise|latent|radial|rbf|高斯|正态|先验|噪声|径向")
+RETURN = re.compile(r"^(?:going )?back to|^return(?:ing)? to|回到|^(?:recap|summary)|^[总小]结")
 MIXES = re.compile(
     rf"({TERM}) (?:normali[sz]es|mixes|permutes|maps (?:a|the) vector"
     r"|(?:is|be) [a-z ]{0,30}(?:function|map) from)"
@@ -295,6 +306,7 @@ DENIAL = re.compile(
 SUPPOSITION = re.compile(
     r"\b(?:if|when|whenever|unless|whether|were|would|could|might|may|such as|for (?:example|instance)"
     r"|typically"
-    r"|usually|often|commonly|sometimes|replace[ds]?|in the case|later)\b|\be\.g|\bcan be\b"
+    r"|usually|often|commonly|sometimes|replace[ds]?|in the case|later)\b"
+    r"|\b(?:older|early|traditional(?:ly)?|historically)\b|早期|传统|\be\.g|\bcan be\b"
     r"|如果|假如|若(?!干)|当(?![作成前然做])|例如|比如|譬如|通常|常[用见]|一般|可以[是取用选]|替换|换成"
 )

@@ -1,5 +1,6 @@
 """Which equations define a name, and which only list, assign or claim."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,6 +19,7 @@ from symbp.notes.names.terms import (
     refs,
     stepped,
 )
+from symbp.notes.prose.wording import HAN
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import JUXTAPOSED, Node, Symbol, walk
 
@@ -201,7 +203,8 @@ def choose(candidates: Sequence[Definition], defined: Collection[str]) -> Defini
         plainest = _is_one_derivative(definition.body)
         body = definition.body
         renames = isinstance(body, Ref) and (body.name not in defined or bool(definition.parameters))
-        vague = renames or isinstance(body, tree.Unread) or _is_sketch(definition)
+        worded = any(re.search(HAN, ref.name) for ref in refs(body))  # "the first factor times the second"
+        vague = renames or worded or isinstance(body, tree.Unread) or _is_sketch(definition)
         return origin, not definition.general, not plainest, not definition.backward, vague
 
     return min(candidates, key=rank)
