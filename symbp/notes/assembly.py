@@ -1,8 +1,10 @@
 """Gathering the scope of one model from a document: which candidates define, and what is inherited."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from math import inf
 
 from symbp.notes.meaning.templates import is_function
 from symbp.notes.names.equations import BRACE, GIVEN, NOTES, Declaration, Equation, Notes
@@ -23,6 +25,7 @@ from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import walk
 
 _DATA = {"x", "y", "Y", "t", "target", "label"}
+_SOLUTION = re.compile(r"minimum|optimum|solv|closed.form|解得|最优|极小|闭式", re.IGNORECASE)
 _DOMAINS = ("signs", "binary", "one-hot")
 
 
@@ -44,6 +47,7 @@ class Assembler:
         lent = [e for e in notes.equations if e.origin not in (NOTES, GIVEN, BRACE)]
         self.borrowable = {name for e in lent for side in (e.left, e.right) for name in names(side)}
         self.adopted: set[Definition] = set()  # by the models so far
+        self.solutions: set[Definition] = set()  # for a parameter, which no later model inherits
 
     def _functions_in_words(self) -> Iterable[Definition]:
         calls = [p.function for side in self.notes.sides() for p in walk(side) if isinstance(p, Applied)]
@@ -158,15 +162,14 @@ class Assembler:
             body, name = definition.body, definition.name
             if isinstance(body, Ref) and any({name, body.name} <= set(d.reads) for d in own):
                 continue
-            solved = definition.head.style.letter in WEIGHTS | {"b", "beta"} and definition.general
-            if (
-                solved
-                and variables.get(name, 1e9) < definition.equation.position
-                and name not in self.backward
-            ) and not any(
-                name in names(e.left) and isinstance(e.left, tree.Derivative) and name in names(e.left.of)
-                for e in equations
-            ):
+            parameter = definition.head.style.letter in WEIGHTS | {"b", "beta"}
+            said = _SOLUTION.search(definition.equation.sentence) and any(name in d.reads for d in own)
+            since = min(variables.values(), default=inf) if said else variables.get(name, inf)
+            solved = definition.general and (parameter or said)
+            late = since < definition.equation.position and name not in self.backward
+            tops = (e.left.of for e in equations if isinstance(e.left, tree.Derivative))
+            if solved and late and not any(name in names(top) for top in tops):
+                self.solutions.add(definition)
                 continue
             yield definition
 
@@ -214,6 +217,7 @@ class Assembler:
                 continue
             seen.add(name)
             others = [d for d in self.by_name[name] if d.equation not in mine and _fits(d, used)]
+            others = [d for d in others if d not in self.solutions]
             readers = [d for d in own if name in d.reads and not d.backward]
             if found := self._nearest(others, span, readers, borrows, scope):
                 self._adopt(scope, found)

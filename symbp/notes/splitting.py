@@ -6,9 +6,11 @@ from math import inf
 from symbp.notes.assembly import Assembler
 from symbp.notes.judgement.judging import Judge, sides_of
 from symbp.notes.meaning.models import Model
+from symbp.notes.names.affine import affine_forms
 from symbp.notes.names.equations import NOTES, Equation, is_backward
 from symbp.notes.names.terms import arities, names, refs
 from symbp.notes.scoping.definitions import Definition, choose, closure
+from symbp.notes.syntax import tree
 
 
 @dataclass
@@ -39,7 +41,7 @@ class Splitter:
         counts: dict[str, tuple[int, int]] = {}
         for n, equation in enumerate(self.equations):
             definition = self.forward.get(equation)
-            clash = self._clash(n, counts) or self._aside(n, starts[-1][0])
+            clash = self._clash(n, counts) or self._aside(n, starts[-1][0]) or self._layered(n, starts[-1][0])
             start = clash or (
                 definition and (self._restart(n, definition, current) or self._spelt_out(n, definition))
             )
@@ -114,6 +116,21 @@ class Splitter:
             r for r in refs(equation.right) if len(r.indices) == 2 and r.name in {name for name, _ in used}
         ]
         return self._heading(n) if own and all((r.name, r.indices) not in used for r in own) else None
+
+    def _layered(self, n: int, start: int) -> int | None:
+        """After a derivation for one neuron's `wᵀx + b`, a forward pass with `w_{hj}` is another model."""
+        equation = self.equations[n]
+        layers = {r.name for r in refs(equation.right) if len(r.indices) == 2 and not r.capital}
+        if equation not in self.forward or not layers or (run := self._run(n)) <= start:
+            return None
+        earlier = self.equations[start:run]
+        forms = [form.total for form in affine_forms([e.right for e in earlier if e in self.forward])]
+        neurons = {t.weight.name for t in forms if not t.index and not t.weight.capital}
+        indexed = {
+            r.name for e in earlier for r in refs(tree.Tuple((e.left, e.right))) if len(r.indices) == 2
+        }
+        derived = any(is_backward(e, self.assembler.backward) for e in earlier)
+        return run if derived and layers & neurons - indexed else None
 
     def _restart(self, n: int, definition: Definition, current: dict[str, Definition]) -> int | None:
         """Where the model starts in which `definition` replaces an earlier one, if it does."""

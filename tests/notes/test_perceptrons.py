@@ -131,7 +131,9 @@ Here $f$ is the step function.
 $$f(w x) = \begin{cases} 1 & w x \ge 0 \\ 0 & w x < 0 \end{cases}$$ %% proved
 $$f(w x) = \begin{cases} 1 & w x > 0 \\ 0 & w x \le 0 \end{cases}$$ %% proved
 == the sign at zero
-$$\mathrm{sign}(w x) = \begin{cases} 1 & w x \ge 0 \\ -1 & w x < 0 \end{cases}$$ %% proved
+$$\mathrm{sign}(w x) = \begin{cases} 1 & w x \ge 0 \\ -1 & w x < 0 \end{cases}$$ %% undecided
+$$\mathrm{sign}(w)^2 = 1$$ %% undecided | at 0
+== but it is not its opposite
 $$\mathrm{sign}(w x) = \begin{cases} -1 & w x \ge 0 \\ 1 & w x < 0 \end{cases}$$ %% refuted
 == sgn may be the step function
 Here sgn is the step function.
@@ -183,6 +185,12 @@ $$\nabla_{\mathbf w} L(\mathbf w, \theta) = \sum_{\mathbf x_i \in M} (\hat y_i -
 # Backpropagation
 $$\pdv{E_k}{\hat y_j} = \hat y_j - y_j, \quad \pdv{E_k}{\theta_j} = g_j$$ %% proved proved
 $$\Delta w_{hj} = \eta g_j b_h, \quad \Delta v_{ih} = \eta e_h x_i$$ %% proved proved
+== a neuron, and then a layer with no heading
+$$\ell = -y (w^T x + b)$$
+$$\pdv{\ell}{b} = y$$ %% refuted
+$$b_h = \tanh(\sum_{i=1}^d v_{ih} x_i), \quad s_j = \sum_{h=1}^q w_{hj} b_h$$
+$$E = \frac12 \sum_{j=1}^l (s_j - y_j)^2$$
+$$\pdv{E}{s_j} = s_j - y_j$$ %% proved
 == y stays the output beside a target
 $$y = w x, \quad L = \frac12 (y - t)^2 + w x$$
 $$\pdv{L}{w} = (y - t) x + x$$ %% proved

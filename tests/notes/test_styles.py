@@ -91,6 +91,24 @@ $$\hat Y = \tanh(X U), \quad L = \|\hat Y - Y\|^2$$
 == a first guess excuses nothing
 We initialise $b = 0$. $$L = \frac12 (w x + b)^2$$
 $$\pdv{L}{w} = w x^2$$ %% refuted
+== a solution does not define its parameter
+$$L = \sum_{i=1}^n (a + b x_i - y_i)^2$$
+$$\pdv{L}{b} = 2 \sum_{i=1}^n (a + b x_i - y_i) x_i$$ %% proved
+At the minimum, $a = \frac1n \sum_{i=1}^n (y_i - b x_i)$. %% undecided
+# Another loss
+$$L = \sum_{i=1}^n e^{a + b x_i}$$
+$$\pdv{L}{b} = \sum_{i=1}^n x_i e^{a + b x_i}$$ %% proved
+== a step function, before its letter is given to the sigmoid
+It computes $o = f(w x)$ with $f$ the step function, so $f(0.5) = 1$. %% proved
+# Smooth units
+$$f(x) = \frac{1}{1 + e^{-x}}$$
+== one of several activations, with a slope that is not defined
+$$g(z) = \tanh(z), \quad g'(z) = 1 - g(z)^2$$ %% proved
+Or $g(z) = \log(1 + e^z)$, with $g'(z) = \sigma(z)$. %% undecided undecided
+== a remark does not excuse the formula before it
+$$a = \tanh(z)$$
+$$\pdv{a}{z} = 1 - z^2$$ %% refuted
+(With the sigmoid it would be $\pdv{a}{z} = a (1 - a)$.) %% undecided
 == words for factors
 $$L = (w x)^2, \quad g = 误差 \times 输入$$ %% undecided
 $$g = 2 w x^2$$

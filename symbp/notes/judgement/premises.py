@@ -30,7 +30,8 @@ _OTHER_MODEL = re.compile(
     r"|\b((a single|only one|just one) (sample|example|unit|output))\b"
     r"|\b(some|other|many) (sources|authors|books|texts|people)\b|有的(书|资料|文献)|有些(书|资料|文献)"
     r"|(\bif\b|若|如果|假如)[^,，;.。]{0,30}(linear|cross.entropy|softmax|线性|交叉熵)"
-    r"|\b(had we|would (be|read)|drop the bias|at (inference|test) time)\b|作为对比|忽略偏置|都是常数"
+    r"|\b(had we|would|that convention|leaves out|drop the bias|at (inference|test) time)\b"
+    r"|作为对比|忽略偏置|推理时|都是常数"
     r"|改用|换成|只有一个|单个样本|误以为",
     re.IGNORECASE,
 )

@@ -114,7 +114,7 @@ class Review:
         ):
             return Finding("definition")
         finding = self.judge.judge(equation, before, derived, self._cases(equation))
-        if finding.verdict == "undecided":
+        if finding.verdict in ("undecided", "refuted"):
             finding = with_step(self.judge, equation, self._cases(equation)) or finding
         if finding.verdict in ("undecided", "refuted"):
             finding = with_bias(self.judge, equation, finding, self.findings)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from symbp.notes.judgement.judging import Finding, Findings, Judge, sides_of, undecided
+from symbp.notes.judgement.suppositions import Cases
 from symbp.notes.meaning.readings import Doubt
 from symbp.notes.names.equations import GIVEN, Equation
 from symbp.notes.names.terms import names
@@ -66,7 +67,10 @@ def _under_rivals(judge: Judge, findings: Findings, equation: Equation, rivals: 
     for chosen in list(dict.fromkeys([latest, *singles]))[: MOST_RIVALS if refuted else 3]:
         if not chosen:
             continue
-        found = judge.supposing(chosen, *chosen).attempt(sides_of(equation))
+        other = judge.supposing(chosen, *chosen)
+        found = other.attempt(sides_of(equation))
+        if refuted and found.verdict == "refuted":  # it may need this statement and a well-known function
+            found = other.judge(equation, None, True, Cases((), ()))
         if (
             found.verdict == "proved"
             and not found.direct

@@ -21,7 +21,9 @@ def with_step(judge: Judge, equation: Equation, cases: Cases) -> Finding | None:
     scope = judge.model.scope
     said = [f for f in scope.facts if (f.kind, f.value, f.negated) == ("function", "step", False)]
     here = [f for f in said if f.section == equation.section or not refs(equation.left)]
-    functions = [r for f in here for s in f.subjects if (r := name_of(s)) and r.name not in scope.definitions]
+    later = {name for name, d in scope.definitions.items() if d.equation.position > equation.position}
+    named = [ref for fact in here for subject in fact.subjects if (ref := name_of(subject))]
+    functions = [ref for ref in named if ref.name not in scope.definitions.keys() - later]
     if not functions:
         return None
     found = [
@@ -33,7 +35,7 @@ def with_step(judge: Judge, equation: Equation, cases: Cases) -> Finding | None:
     if not _is_differentiated(judge, equation, {function.name for function in functions}):
         other = any(_BIPOLAR.search(fact.span.text) for fact in here)
         return next((finding for finding in found if finding.verdict == "proved" and not other), None)
-    if any(finding.verdict != "refuted" for finding in found):
+    if any(f.verdict != "refuted" for f in found) or any(ref.name in later for ref in functions):
         return None
     # It is a mistake only if it also fails for whichever smooth function the letter may have come to mean.
     smooth = Judge(Model(replace(scope, facts=[f for f in scope.facts if f not in said]), judge.model.layout))

@@ -115,8 +115,10 @@ def _entrywise(low: Lowering, node: Call, argument: Value) -> Value:
     if node.name == "sign" and low.words.sign_as_step:
         reason = "sgn is called the step function, so it may be 0 or -1 below zero"
         raise NotUnderstood(reason, "define it by cases", node.span, read=True)
-    if node.name in _AT_ZERO and not low.defining:
-        rule = low.reading.choose((rule, *_AT_ZERO[node.name]))
+    if node.name in _AT_ZERO and not low.defining and low.reading.otherwise():
+        rule = low.reading.choose(_AT_ZERO[node.name])
+        reason = f"it holds only for another value of {node.name} at 0"
+        low.reading.caveats.append(Doubt(reason, f"define {node.name} by cases"))
     if node.name == "log" and node.sub is None and low.words.base:
         node = replace(node, sub=tree.Number(low.words.base))
     if node.sub is None or (isinstance(node.sub, Symbol) and node.sub.name == "e"):

@@ -20,7 +20,7 @@ from symbp.notes.names.terms import (
 )
 from symbp.notes.prose import Fact, read_conditions, read_facts
 from symbp.notes.prose.phrases import CONTRAST
-from symbp.notes.syntax import Document, Formula, tree, unparse
+from symbp.notes.syntax import PLACEHOLDER, Document, Formula, tree, unparse
 from symbp.notes.syntax.tree import Node, Sign, Slip, Statement, walk
 
 NOTES, GIVEN, BRACE = "notes", "given", "brace"
@@ -165,7 +165,7 @@ class _Gatherer:
                 if text.origin == NOTES:
                     self.notes.sections.setdefault(formula.section, position)
                     self.notes.cases.setdefault(formula.section, set()).update(_compared(statement))
-                self.sentence = _words_around(document, formula)
+                self.sentence = _words_around(document, number)
                 self._note_signs(statement, formula, text.origin, position, number in conditions.sources)
                 if number not in conditions.sources and not any(_compared(statement)):
                     self._statement(statement, formula, around, text, position)
@@ -287,12 +287,18 @@ def _objective(left: Node, right: Node) -> list[Node]:
     return [name, body]
 
 
-def _words_around(document: Document, formula: Formula) -> str:
+def _words_around(document: Document, number: int) -> str:
     """The sentence that leads up to a formula, and the rest of it that follows."""
-    own, *rest = [
-        sentence.text for sentence in document.sentences[formula.sentence : formula.sentence + 2]
-    ] or [""]
-    return own + "".join(f" {text}" for text in rest if text.lstrip()[:1].islower())
+    formula = document.formulas[number]
+    found = document.sentences[formula.sentence : formula.sentence + 2]
+    if not found or number not in found[0].formulas:
+        return ""
+    # A displayed formula often has no full stop, so a capital or an aside after it starts a new sentence.
+    parts, at = found[0].text.split(PLACEHOLDER), found[0].formulas.index(number) + 1
+    after = PLACEHOLDER.join(parts[at:])
+    if formula.display and re.match(rf"[\s{PLACEHOLDER}]*\(?[A-Z]", after):
+        return PLACEHOLDER.join(parts[:at])
+    return found[0].text + "".join(f" {s.text}" for s in found[1:] if s.text.lstrip()[:1].islower())
 
 
 def _compared(statement: Statement) -> Iterator[frozenset[str]]:

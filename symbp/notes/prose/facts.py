@@ -157,7 +157,7 @@ class _Reader:
         clause = self._clause(match.start())
         # "x is the input, w the weights" leaves its second verb out.
         listed = bool(re.search(r"\b(?:is|are|denotes?|be) .*(?:,|and) $", self.text[: match.start()][-150:]))
-        listed = listed or clause.strip().lower() == "with"  # as does "with σ the sigmoid"
+        listed = listed or clause.split()[-1:] == ["with"]  # as does "with σ the sigmoid"
         verb = _IS.match(after) or (re.match(" (?=the |an? |their |its )", after) if listed else None)
         own, rest = terms, terms
         # In "with input x, and y is the label" the list is really two clauses.
@@ -193,6 +193,12 @@ class _Reader:
                 and any(_STEPPED.search(t.text) for t in through)
             ):
                 yield from self._depends(self._named(own), depends[1] or depends[2])
+        if (
+            groups
+            and clause.endswith("some loss ")
+            and (plain := re.match(r" depends on ([^;.:]{1,80})", after))
+        ):
+            yield from self._depends(self._named(own), plain[1])
         if groups and re.match(
             r" (?:sums?|adds?(?: up)?) to (?:1|one)\b|(?:的各?分量)?(?:之和|的和)[为是等于]+1", after
         ):
