@@ -424,3 +424,10 @@ def test_a_repair_is_offered_for_deeply_nested_functions():
     nested = r"\tanh(" * 14 + "x" + ")" * 14
     report = judged(rf"$y = x^2$, so $\pdv{{y}}{{x}} = {nested}$ %% refuted")
     assert report.steps[-1].suggestion == "2 x"
+
+
+def test_a_letter_that_is_both_a_function_and_a_result_is_no_crash():
+    judged(r"""$$L(w) \leftarrow L(w) - w$$
+$$\pdv{L}{w} = x$$ %% undecided
+$$z = u a, \quad \pdv{J}{u} = \pdv{J}{z} a, \quad \pdv{J}{a} = \pdv{J}{z} u$$ %% proved proved
+$$\pdv{}{w} L(w) = w$$ %% undecided""")

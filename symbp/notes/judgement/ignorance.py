@@ -148,7 +148,7 @@ class Footing:
         for name in [*sorted(self.names), *self.functions]:
             if name in self.model.gaps and not self._is_upstream(name):
                 return self._gap(name)
-            if name in self.model.dependent and self.is_free(name):
+            if name in self.model.dependent & self.names and self.is_free(name):
                 return Doubt(
                     f"{self.show(name)} is not defined",
                     f"define {self.show(name)}, in the notes or with --given",
