@@ -48,6 +48,11 @@ $$\nabla_w E = (w^T x - t) x$$ %% undecided
 We augment the data with noise. Some books absorb the bias into the weights.
 $$z = w^T x + b$$
 $$E = \frac12 (z - t)^2 = \frac12 (w^T x - t)^2$$ %% refuted
+== nor does an input that is merely fixed
+For a fixed input $x$, $$z = w^T x + b$$ 把常数吸收进学习率。
+$$E = \frac12 (z - t)^2 = \frac12 (w^T x - t)^2$$ %% refuted
+== two samples are not one
+$$\mathbf x_i^T \mathbf x_k = \sum_{j=1}^n x_j x_j$$ %% undecided
 == a dummy input that is only ever inside the sum
 With $x_0 = 1$, $$z = \sum_{i=0}^n w_i x_i, \quad E = \frac12 (z - t)^2 + \sum_{i=1}^n w_i^2$$
 $$\pdv{E}{w_0} = z - t, \quad \pdv{E}{w_0} = z - t + 2 w_0$$ %% proved refuted
@@ -91,6 +96,9 @@ $$\pdv{E}{w_i} = (o - t) x_i$$ %% proved
 == an output that moves with the weights is no label
 $$\hat y = \tanh(w x), \quad L = \sum_{x \in M} (\hat y - y) w x$$ %% unread
 $$\pdv{L}{w} = \sum_{x \in M} (\hat y - y) x$$ %% unread
+== nor is a y that is set against d
+$$y = w x, \quad L = \sum_{x_i \in D} (y_i - d_i)^2 + w^2$$
+$$\pdv{L}{w} = 2 w$$ %% refuted | forgotten
 == a set may have m members
 $$L = \sum_{i \in D} (w x_i - y_i)^2$$
 $$\pdv{L}{w} = 2 \sum_{i=1}^m (w x_i - y_i) x_i$$ %% undecided | the set $D$
@@ -265,3 +273,10 @@ def test_a_counterexample_gives_the_labels_as_signs():
 def test_signs_that_go_unsaid_leave_a_step_undecided():
     judged(r"""$L = \sum_{i=1}^m y_i^2 w$
 $$\pdv{L}{w} = m$$ %% undecided | y \in \{-1, +1\}""")
+
+
+def test_signs_that_are_given_hold_in_every_section():
+    notes = r"""# Loss
+$L = \sum_{i=1}^m y_i^2 w$
+$$\pdv{L}{w} = m$$ %% proved"""
+    judged(notes, given=r"y_i \in \{-1, +1\}")

@@ -50,6 +50,10 @@ $$\pdv{L}{x} = 2 (x - \mu)$$ %% proved
 $$L = \frac12 (w x - y)^2$$
 Adding weight decay, $$L = \frac12 (w x - y)^2 + w^2$$ %% undecided
 $$\pdv{L}{w} = (w x - y) x, \quad \pdv{L}{w} = (w x - y) x + 2 w$$ %% undecided proved
+== also where the new loss is not read
+$$L = \frac12 (w x - y)^2$$
+Adding a penalty, $$L = \frac12 (w x - y)^2 + \int_0^w u \, du$$ %% unread
+$$\pdv{L}{w} = (w x - y) x$$ %% undecided
 == a loss that is only an option
 $$L = \frac12 (w x - y)^2$$
 One could also use $L = (w x - y)^4$. %% undecided
@@ -213,6 +217,9 @@ $$P(\mathbf h | \mathbf v) = \prod_{j=1}^q P(h_j | \mathbf v)$$ %% definition
 == a joint probability in either order
 $$P(v, h) = e^{a v + b h}$$
 $$\log P(h, v) = a v + b h$$ %% proved
+== but any other P takes its arguments in order
+$$P(a, b) = a - b$$
+$$2 P(z, c) = 2 z - 2 c, \quad 2 P(b, a) = 2 a - 2 b$$ %% proved refuted
 == a definition beside an exponent that has its letter
 $$z = w x + b, \quad a = \frac{1}{1 + e^{-z}}$$
 $$\pdv{a}{w} = a (1 - a) x$$ %% proved

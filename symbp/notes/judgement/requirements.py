@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Container
 from dataclasses import replace
 
 from symbp.notes.judgement.ignorance import Footing
@@ -61,10 +62,11 @@ def _restrictions(model: Model) -> list[Premise]:
     return [({ref.name}, f"what the notes require of {ref.tex}") for ref in restricted]
 
 
-def lapse_properties(judge: Judge, findings: Findings) -> None:
+def lapse_properties(judge: Judge, findings: Findings, given: Container[Fact]) -> None:
     """Change the proofs that need what another section says of a quantity, and their own has taken back."""
     scope = judge.model.scope
     stated = [f for f in scope.facts if f.kind == "property" and f.value in _USED and not f.negated]
+    stated = [fact for fact in stated if fact not in given]  # those belong to no section
     judges: dict[frozenset[Fact], Judge] = {}
     for equation, finding in findings.items():
         lapsed = frozenset(

@@ -23,7 +23,7 @@ from symbp.notes.meaning.fallbacks import readable_model
 from symbp.notes.meaning.models import Model
 from symbp.notes.meaning.readings import Doubt
 from symbp.notes.meaning.values import Mismatch
-from symbp.notes.names.equations import NOTES, Equation, Notes, is_backward, is_name
+from symbp.notes.names.equations import GIVEN, NOTES, Equation, Notes, is_backward, is_name
 from symbp.notes.names.terms import (
     Faulty,
     Power,
@@ -67,7 +67,7 @@ class Review:
         self._numbers_or_matrices()
         try_rivals(self.judge, self.findings)
         self._direct_derivatives()
-        lapse_properties(self.judge, self.findings)
+        lapse_properties(self.judge, self.findings, {f for f, o in notes.borrowed.items() if o == GIVEN})
         heed_premises(self.model, self.findings)
         self._accumulations()
         self._special_cases()

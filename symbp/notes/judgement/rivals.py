@@ -47,7 +47,7 @@ def _after_change(judge: Judge, findings: Findings, equation: Equation, rivals: 
         r for r in rivals if r.equation.position < equation.position and _CHANGE.search(r.equation.sentence)
     ]
     new = [r for r in new if not _OPTION.search(r.equation.sentence) and r.equation.chain != equation.chain]
-    if new and judge.supposing((new[-1],), new[-1]).attempt(sides_of(equation)).verdict == "refuted":
+    if new and judge.supposing((new[-1],), new[-1]).attempt(sides_of(equation)).verdict != "proved":
         findings[equation] = undecided(_two_definitions(judge.model.scope.definitions[new[-1].name], new[-1]))
 
 

@@ -2,6 +2,7 @@
 such as J(θ).
 """
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -66,6 +67,8 @@ class Templates:
         definition = self.definitions.get(node.function.name)
         if definition is not None and definition.head.label is None:
             node = _on_sample(node)
+        if definition is not None and _is_joint(definition, node):
+            node = replace(node, arguments=definition.parameters)
         if definition is None or definition.name in self.functions:
             return node
         if node.primes and len(node.arguments) == 1 and isinstance(node.arguments[0], Ref):
@@ -120,6 +123,13 @@ class Templates:
         if sum(1 for _ in walk(expanded)) > MAX_NODES:
             return _unread(node, "its definitions nest too deeply", "name the intermediate results")
         return tree.Bracket(expanded, span=node.span)
+
+
+def _is_joint(definition: Definition, call: Applied) -> bool:
+    """Whether it is `P(h, v)` for a distribution `P(v, h) = e^{…}`, whose variables go by name."""
+    parts = walk(definition.body)
+    density = definition.head.style.letter == "P" and any(getattr(p, "name", "") == "exp" for p in parts)
+    return density and Counter(call.arguments) == Counter(definition.parameters)
 
 
 def _on_sample(call: Applied) -> Applied:

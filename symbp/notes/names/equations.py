@@ -209,9 +209,10 @@ class _Gatherer:
                 subject = self.resolver.term(left)
                 subjects = subject.items if isinstance(subject, tree.Tuple) else (subject,)
                 if all(isinstance(item, Ref) and _takes(item, found, case) for item in subjects):
-                    self.notes.facts.append(
-                        Fact("property", found, subjects, (), statement.span, position, formula.section)
-                    )
+                    fact = Fact("property", found, subjects, (), statement.span, position, formula.section)
+                    self.notes.facts.append(fact)
+                    if origin != NOTES:
+                        self.notes.borrowed[fact] = origin
 
     def _statement(
         self, statement: Statement, formula: Formula, around: tuple[Node, ...], text: Text, position: int

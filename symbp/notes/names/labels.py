@@ -5,12 +5,10 @@ from dataclasses import replace
 from math import inf
 
 from symbp.notes.names.equations import NOTES, Equation, Notes, forward_equations, target
-from symbp.notes.names.symbols import LOSS_LETTERS, WEIGHTS
+from symbp.notes.names.symbols import LOSS_LETTERS, OTHER_LABELS, WEIGHTS
 from symbp.notes.names.terms import Ref, bare, has_derivative, names, refs, rewrite_refs
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import Derivative, Node, walk
-
-_OTHER_LABELS = {"t", "T", "d", "target", "label"}
 
 
 def part_labels(notes: Notes) -> None:
@@ -35,7 +33,7 @@ def part_labels(notes: Notes) -> None:
         if any("y" in names(by) for slope in slopes for by in slope.by):
             continue
         free = [r for _, e in readers for r in refs(e.right) if r.name not in bodies and not r.style.sub]
-        if any(ref.style.letter in _OTHER_LABELS for ref in free):
+        if any(ref.style.letter in OTHER_LABELS for ref in free):
             continue
         predicted = any("y_hat" in names(by) for slope in slopes for by in slope.by)
         if predicted or any(_compares(left, e.right, output.right, bodies) for left, e in readers):

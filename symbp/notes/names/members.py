@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from symbp.notes.names.equations import Notes, forward_equations
-from symbp.notes.names.symbols import SCALAR_LETTERS, WEIGHTS
+from symbp.notes.names.symbols import OTHER_LABELS, SCALAR_LETTERS, WEIGHTS
 from symbp.notes.names.terms import Applied, Ref, bare, letters, names, refs, rewrite, rewrite_refs
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import BigOperator, Node, Relation, Symbol, walk
@@ -64,7 +64,7 @@ class _Members:
         own, letter, whole = found
         written = {ref.name for ref in refs(node.body)}
         # Beside ŷ, or as the only one of its kind, y is the label, whatever a neuron's output was called.
-        labels = {"y"} if "t" not in written else set()
+        labels = set() if written & OTHER_LABELS else {"y"}
         data = own | labels | (_LABELS - self.smooth)
         index, body = Symbol(letter or next(x for x in "inks" if x not in letters(node))), node.body
         if letter is None:

@@ -144,15 +144,14 @@ def _drop_samples(notes: Notes) -> None:
     for equation in notes.equations:
         uses = list(index_uses(Tuple((equation.left, equation.right))))
         entries = {ref.name for ref, _, bound in uses if bound and _is_plain(ref, 1) and not ref.style.bold}
-        samples = [(r, x) for r, x, bound in uses if not bound and r.style.bold and r.name in entries]
-        for sample, letter in samples:
-            if _is_plain(sample, 1) and all(
-                r.style.bold and r == sample for r, x, b in uses if x == letter and not b
-            ):
-                drop = partial(_without_index, sample)
-                equation.left, equation.right = (
-                    rewrite_refs(s, drop) for s in (equation.left, equation.right)
-                )
+        samples = {(r, x) for r, x, bound in uses if not bound and r.style.bold and r.name in entries}
+        if len(samples) != 1:  # two samples would become one
+            continue
+        ((sample, letter),) = samples
+        sharing = [r for r, x, bound in uses if x == letter and not bound]
+        if _is_plain(sample, 1) and all(r.style.bold and r == sample for r in sharing):
+            drop = partial(_without_index, sample)
+            equation.left, equation.right = (rewrite_refs(s, drop) for s in (equation.left, equation.right))
 
 
 def _without_index(sample: Ref, ref: Ref) -> Ref:

@@ -282,9 +282,7 @@ class Resolver:
             return _unread(
                 factor, "this function's superscript is not read", "name the function by one letter"
             )
-        if name.style.letter == "P" and not _is_conditional(name, after) and all(map(head, held)):
-            held = tuple(sorted(held, key=_variable))  # P(h, v) is P(v, h)
-        elif _is_conditional(name, after):
+        if _is_conditional(name, after):
             name = replace(name, name=f"{name.name}|{','.join(map(_variable, held))}")
         call: Node = Applied(name, tuple(map(self.term, held)), parts.primes, span=span)
         if isinstance(function, Power):

@@ -32,6 +32,7 @@ LOSS_LETTERS = {"L", "J", "E", "C", "l", "ell", "xi", "loss", "Loss", "cost", "C
 SCALAR_LETTERS = {"eta", "lambda", "alpha", "epsilon", "varepsilon", "eps", "tau", "rho", "lr"}
 COUNT_LETTERS = {"n", "m", "N", "M", "d", "D", "H", "K", "B", "T"}
 WEIGHTS = {"W", "w", "Theta", "theta", "U", "omega", "Omega"}
+OTHER_LABELS = {"t", "T", "d", "target", "label"}  # beside one of these, y is the output
 # Known by name alone, or but for the value at 0, so the notes' own formula for one is its definition.
 _WITHOUT_FORMULA = {
     "sign",

@@ -341,7 +341,9 @@ class _Reader:
             yield self._fact("departure", "", [], False)
         if self.sentence.level and phrases.RETURN.search(self.text):
             yield self._fact("departure", "back", [], False)
-        if (match := phrases.DUMMY.search(self.text)) and not phrases.CONTRAST.search(self.text):
+        fixed = phrases.FIXED_INPUT.search(self.text)
+        match = phrases.DUMMY.search(self.text) or (fixed if fixed and self._unit() else None)
+        if match and not phrases.CONTRAST.search(self.text):
             yield self._fact("dummy", self._unit(), [], bool(NEGATION.search(self._clause(match.start()))))
         for match in phrases.MIXES.finditer(self.text):
             if subjects := self._named(match[1]):

@@ -169,12 +169,14 @@ DEPARTURE = re.compile(
     r"|bias[^.;]{0,40}not a threshold|(?:阈值|减)[^.;]{0,12}改[成为][^.;]{0,4}偏置"
 )
 DUMMY = re.compile(
-    r"(?:dummy|constant|fixed|extra|bias) (?:node|input|unit|feature)"
+    r"(?:dummy|bias) (?:node|input|unit|feature)"
     r"|augmented (?:vector|weight|form|notation)"
     rf"|augment[^.;]{{0,30}} with (?:an? )?(?:constant|one|1|{TERM})"
     r"|(?:absorb|fold|merg|incorporat)[^.;]{0,40}into[^.;]{0,16}weight"
-    r"|[哑虚]拟?[结节]点|哑元|固定的?输入|增广(?:向量|权|形式|输入)|[并纳归]入权[重值]|吸收[进到入]"
+    r"|[哑虚]拟?[结节]点|哑元|增广(?:向量|权|形式|输入)|(?:[并纳归]入|吸收[进到入])权[重值]"
 )
+# Any input may be fixed, so this is a dummy only with its value.
+FIXED_INPUT = re.compile(r"(?:constant|fixed|extra) (?:node|input|unit|feature)|固定的?输入")
 # What is said in such a sentence may be of another model.
 CONTRAST = re.compile(
     r"\b(?:unlike|(?:some|other|many) (?:books|authors|texts|sources)|keep\w* (?:\w+ ){1,2}separate)"
