@@ -9,7 +9,7 @@ from math import inf
 from symbp.notes.meaning.templates import is_function
 from symbp.notes.names.equations import BRACE, GIVEN, NOTES, Declaration, Equation, Notes
 from symbp.notes.names.symbols import LOSS_LETTERS, WEIGHTS
-from symbp.notes.names.terms import Applied, Ref, Shorthand, arities, is_number, names, refs
+from symbp.notes.names.terms import Applied, Ref, Shorthand, arities, is_number, names, reachable, refs
 from symbp.notes.prose import Fact
 from symbp.notes.scoping.customs import named_function, stated_property, updates
 from symbp.notes.scoping.definitions import (
@@ -20,7 +20,7 @@ from symbp.notes.scoping.definitions import (
     is_value,
     reversed_candidate,
 )
-from symbp.notes.scoping.scopes import Scope, find_loss, name_of
+from symbp.notes.scoping.scopes import Scope, about, find_loss, name_of
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import walk
 
@@ -343,10 +343,8 @@ def _own_domains(facts: list[Fact], is_own: Callable[[Fact], bool]) -> list[Fact
     domains = [f for f in facts if f.kind == "property" and f.value in _DOMAINS and not f.negated]
     kept = []
     for fact in facts:
-        subjects = (
-            {name for subject in fact.subjects for name in names(subject)[:1]} if fact in domains else set()
-        )
-        others = [f for f in domains if subjects & {n for s in f.subjects for n in names(s)[:1]}]
+        subjects = about(fact) if fact in domains else set()
+        others = [f for f in domains if subjects & about(f)]
         opposed = [f for f in others if (f.value == "signs") != (fact.value == "signs")]
         if not is_own(fact) and any(map(is_own, opposed)):
             continue
@@ -404,16 +402,9 @@ def _has_arrays(definition: Definition) -> bool:
 
 
 def _closes_cycle(definition: Definition, definitions: dict[str, Definition]) -> bool:
-    seen: set[str] = set()
-    pending = list(definition.reads_now)
-    while pending:
-        name = pending.pop()
-        if name == definition.name:
-            return True
-        if name not in seen and name in definitions:
-            seen.add(name)
-            pending += definitions[name].reads_now
-    return False
+    return definition.name in reachable(
+        definition.reads_now, lambda name: definitions[name].reads_now if name in definitions else ()
+    )
 
 
 def _overloads(chosen: Definition | None, other: Definition) -> bool:

@@ -10,7 +10,7 @@ from symbp.notes.names.affine import affine_forms
 from symbp.notes.names.equations import NOTES, Equation, is_backward
 from symbp.notes.names.terms import arities, names, refs
 from symbp.notes.scoping.definitions import Definition, choose, closure
-from symbp.notes.syntax import tree
+from symbp.notes.scoping.scopes import about
 
 
 @dataclass
@@ -126,9 +126,7 @@ class Splitter:
         earlier = self.equations[start:run]
         forms = [form.total for form in affine_forms([e.right for e in earlier if e in self.forward])]
         neurons = {t.weight.name for t in forms if not t.index and not t.weight.capital}
-        indexed = {
-            r.name for e in earlier for r in refs(tree.Tuple((e.left, e.right))) if len(r.indices) == 2
-        }
+        indexed = {r.name for e in earlier for r in refs(e.both) if len(r.indices) == 2}
         derived = any(is_backward(e, self.assembler.backward) for e in earlier)
         return run if derived and layers & neurons - indexed else None
 
@@ -156,7 +154,7 @@ class Splitter:
         vague = {
             fact.section
             for fact in self.assembler.notes.facts
-            if fact.kind == "depends" and any(names(s)[:1] == [definition.name] for s in fact.subjects)
+            if fact.kind == "depends" and definition.name in about(fact)
         }
         first = self.assembler.by_name[definition.name][0] is definition
         used = any(section < definition.equation.section for section in vague & self.deriving)

@@ -29,9 +29,9 @@ def with_bias(
     if not said:
         return finding
     written = [side for e in scope.equations for side in (e.left, e.right)]
-    forms = list(affine_forms([*written, *(d.body for d in scope.definitions.values())]))
+    forms = affine_forms([*written, *(d.body for d in scope.definitions.values())])
     widen = partial(_widened, forms)
-    wider = [replace(d, body=widen(d.body)) for d in scope.definitions.values() if widen(d.body) != d.body]
+    wider = [replace(d, body=body) for d in scope.definitions.values() if (body := widen(d.body)) != d.body]
     judges = [judge, judge.supposing(("bias",), *wider)] if wider else [judge]
     lefts, rights = (dict.fromkeys([side, bare(widen(side))]) for side in (equation.left, equation.right))
     for other, left, right in list(product(judges, lefts, rights))[1:]:

@@ -11,9 +11,9 @@ from symbp.notes.judgement.premises import is_locus
 from symbp.notes.meaning.models import Model
 from symbp.notes.meaning.readings import Doubt
 from symbp.notes.names.equations import Equation, is_backward
-from symbp.notes.names.terms import Applied, has_derivative, is_numeric, names, refs
+from symbp.notes.names.terms import Applied, has_derivative, is_numeric, refs
 from symbp.notes.prose import Fact
-from symbp.notes.scoping.scopes import Scope
+from symbp.notes.scoping.scopes import Scope, about
 
 _USED = ("one-hot", "binary", "signs", "distribution", "symmetric")
 _GENERAL = re.compile(r"arbitrary|general|\bany\b|任意|一般", re.IGNORECASE)
@@ -43,7 +43,7 @@ def heed_premises(model: Model, findings: Findings) -> None:
             used = Footing(model, finding.lowered).names if finding.lowered else written
             # The points of a plane have no bearing on a gradient.
             bearing = premises + ([] if is_backward(equation, model.backward) else planes[equation.section])
-            if words := next((w for about, w in bearing if about <= used - set(model.definitions)), None):
+            if words := next((w for needs, w in bearing if needs <= used - set(model.definitions)), None):
                 doubt = Doubt(
                     f"it may rest on {words}, which is not used", "put that condition into a definition"
                 )
@@ -83,14 +83,14 @@ def lapse_properties(judge: Judge, findings: Findings, given: Container[Fact]) -
 
 
 def _has_lapsed(fact: Fact, step: Equation, scope: Scope) -> bool:
-    about = {name for subject in fact.subjects for name in names(subject)[:1]}
+    if fact.section == step.section:
+        return False
     here = [
-        other
-        for other in scope.facts
-        if other.kind == "property" and other.section == step.section != fact.section
-        if any(about.intersection(names(subject)[:1]) for subject in other.subjects)
+        f
+        for f in scope.facts
+        if f.kind == "property" and f.section == step.section and about(f) & about(fact)
     ]
-    if fact.section == step.section or any(f.value == fact.value and not f.negated for f in here):
+    if any(f.value == fact.value and not f.negated for f in here):
         return False
     # Notes change their labels from ±1 to real numbers with hardly a word.
     return fact.value == "signs" or any(

@@ -47,7 +47,7 @@ def with_step(judge: Judge, equation: Equation, cases: Cases) -> Finding | None:
 
 def _is_differentiated(judge: Judge, equation: Equation, functions: set[str]) -> bool:
     """Whether it may be, unlike the H of a ReLU's gradient `(a - y) H(z)`."""
-    scope, both = judge.model.scope, Tuple((equation.left, equation.right))
+    scope, both = judge.model.scope, equation.both
     primed = any(isinstance(part, Applied) and part.primes for part in walk(both))
     slopes = [part for part in walk(both) if isinstance(part, Derivative | Shorthand)]
     above = [*names(Tuple(tuple(slopes))), *([scope.loss.name] if scope.loss and slopes else [])]

@@ -1,6 +1,6 @@
 """Weighted sums, such as `Σ_i w_i x_i` or `wᵀx`, and the bias beside them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -98,11 +98,14 @@ def _is_bias(ref: Ref) -> bool:
     return ref.style.letter in _BIASES or (ref.style.letter in _WEIGHTS and first)
 
 
-def affine_forms(sides: Sequence[Node]) -> Iterator[Affine]:
+def affine_forms(sides: Sequence[Node]) -> list[Affine]:
+    return distinct(form for side in sides for part in walk(side) if (form := affine(part)))
+
+
+def distinct(forms: Iterable[Affine]) -> list[Affine]:
     """The first of each pair of weight and source; one with limits, if there is one."""
     found: list[Affine] = []
-    forms = [form for side in sides for part in walk(side) if (form := affine(part))]
     for form in sorted(forms, key=lambda form: form.total.last is None):
         if not any(form.total.is_like(other.total) for other in found):
             found.append(form)
-            yield form
+    return found

@@ -4,7 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from symbp.notes.names.affine import ONE, ZERO, Affine, Sign, affine_forms, same_letter, signed, weighted
+from symbp.notes.names.affine import (
+    ONE,
+    ZERO,
+    Affine,
+    Sign,
+    affine_forms,
+    distinct,
+    same_letter,
+    signed,
+    weighted,
+)
 from symbp.notes.names.equations import NOTES, Equation, Notes
 from symbp.notes.names.terms import Ref, bare, plain, refs, stepped
 from symbp.notes.prose import Fact
@@ -17,11 +27,11 @@ def split_dummies(notes: Notes) -> None:
     sections: dict[int, list[Equation]] = defaultdict(list)
     for equation in notes.equations:
         sections[equation.section] += [equation] * (equation.origin == NOTES)
-    earlier: list[Node] = []
+    earlier: list[Affine] = []
     for section, equations in sections.items():
         sides = [side for e in equations for side in (e.left, e.right)]
-        own = list(affine_forms(sides))
-        inherited = [f for f in affine_forms(earlier) if not any(f.total.is_like(o.total) for o in own)]
+        own = affine_forms(sides)
+        inherited = [f for f in earlier if not any(f.total.is_like(o.total) for o in own)]
         said = [
             f for f in notes.facts if f.kind == "dummy" and f.value and not f.negated and f.section <= section
         ]
@@ -30,7 +40,7 @@ def split_dummies(notes: Notes) -> None:
             for end in _ends(form, sides):
                 if dummy := _Entry(form, end).stated(equations, facts):
                     _apply(dummy, equations, notes)
-        earlier = [*sides, *earlier]
+        earlier = distinct([*own, *earlier])
 
 
 def _ends(form: Affine, sides: Sequence[Node]) -> Iterator[Node]:

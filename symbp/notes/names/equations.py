@@ -17,6 +17,7 @@ from symbp.notes.names.terms import (
     letters,
     names,
     refs,
+    rewrite_refs,
 )
 from symbp.notes.prose import Fact, read_conditions, read_facts
 from symbp.notes.prose.phrases import CONTRAST
@@ -59,6 +60,17 @@ class Equation:
     derived: bool = False  # whether its sentence announces a result, as "substituting gives" does
     nearby: tuple[Node, ...] = ()  # conditions from earlier in its section, which may still hold
 
+    @property
+    def both(self) -> Node:
+        """The two sides as one tree."""
+        return tree.Tuple((self.left, self.right))
+
+    def change(self, rewrite: Callable[[Node], Node]) -> None:
+        self.left, self.right = rewrite(self.left), rewrite(self.right)
+
+    def change_refs(self, change: Callable[[Ref], Node]) -> None:
+        self.change(lambda side: rewrite_refs(side, change))
+
 
 @dataclass(eq=False)
 class Declaration:
@@ -98,7 +110,7 @@ class Notes:
         """Rewrite every tree."""
         self.rewrites.append(rewrite)
         for equation in self.equations:
-            equation.left, equation.right = rewrite(equation.left), rewrite(equation.right)
+            equation.change(rewrite)
             equation.conditions = tuple(map(rewrite, equation.conditions))
         for declaration in self.declarations:
             declaration.subject = rewrite(declaration.subject)
@@ -160,12 +172,12 @@ class _Gatherer:
             around = tuple(map(self._condition, conditions.on.get(number, ())))
             self.nearby = tuple(map(self._condition, conditions.nearby.get(number, ())))
             self.derived = number in conditions.derived
+            self.sentence = _words_around(document, number)
             for statement in formula.statements:
                 self._note_ranges(statement, around, position)
                 if text.origin == NOTES:
                     self.notes.sections.setdefault(formula.section, position)
                     self.notes.cases.setdefault(formula.section, set()).update(_compared(statement))
-                self.sentence = _words_around(document, number)
                 self._note_signs(statement, formula, text.origin, position, number in conditions.sources)
                 if number not in conditions.sources and not any(_compared(statement)):
                     self._statement(statement, formula, around, text, position)

@@ -45,8 +45,7 @@ def drop_counters(notes: Notes) -> None:
             if own or place != "index":  # elsewhere that letter may number the entries
                 # Only the update itself may take one step for another. After it, w is the one before.
                 current = None if own and equation in found else before[equation.chain] if own else 0
-                change = partial(_without, sequence, current)
-                equation.left, equation.right = change(equation.left), change(equation.right)
+                equation.change(partial(_without, sequence, current))
 
 
 def _updated(equation: Equation) -> _Iterate | None:

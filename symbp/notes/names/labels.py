@@ -1,12 +1,12 @@
 """One y for two things: notes give a model as `y = f(wx + b)`, and then call the label y too."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from math import inf
 
 from symbp.notes.names.equations import NOTES, Equation, Notes, forward_equations, target
 from symbp.notes.names.symbols import LOSS_LETTERS, OTHER_LABELS, WEIGHTS
-from symbp.notes.names.terms import Ref, bare, has_derivative, names, refs, rewrite_refs
+from symbp.notes.names.terms import Ref, bare, has_derivative, names, reachable, refs
 from symbp.notes.syntax import tree
 from symbp.notes.syntax.tree import Derivative, Node, walk
 
@@ -40,9 +40,7 @@ def part_labels(notes: Notes) -> None:
             renamed |= {e.chain for e in region if _is_about_output(e)}
     for equation in equations:
         if equation.chain in renamed:
-            equation.left, equation.right = (
-                rewrite_refs(s, _as_output) for s in (equation.left, equation.right)
-            )
+            equation.change_refs(_as_output)
 
 
 def _compares(head: Ref, body: Node, output: Node, bodies: Mapping[str, Node]) -> bool:
@@ -57,17 +55,8 @@ def _compares(head: Ref, body: Node, output: Node, bodies: Mapping[str, Node]) -
     others = [{r.name for r in refs(term)} for term in terms if "y" in names(term)]
     for part in (p for p in walk(body) if isinstance(p, tree.Add) and len(set(p.signs)) > 1):
         if any(isinstance(term := bare(t), Ref) and term.name == "y" for t in part.terms):
-            others.append(_sources(names(part), bodies))
+            others.append(reachable(names(part), lambda name: names(bodies[name]) if name in bodies else ()))
     return head.style.letter in LOSS_LETTERS and any(all(found & kind for kind in own) for found in others)
-
-
-def _sources(start: Sequence[str], bodies: Mapping[str, Node]) -> set[str]:
-    found, pending = set(), list(start)
-    while pending:
-        if (name := pending.pop()) not in found:
-            found.add(name)
-            pending += names(bodies[name]) if name in bodies else ()
-    return found
 
 
 def _is_about_output(equation: Equation) -> bool:

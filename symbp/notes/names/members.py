@@ -17,8 +17,7 @@ _SHARED = {*WEIGHTS, *SCALAR_LETTERS, "b"}
 
 def index_members(notes: Notes) -> None:
     """The set is taken to be fixed, as a perceptron's misclassified set is between two updates."""
-    both = {e: tree.Tuple((e.left, e.right)) for e in notes.equations}
-    if sections := {e.section for e, sides in both.items() if any(map(_members, walk(sides)))}:
+    if sections := {e.section for e in notes.equations if any(map(_members, walk(e.both)))}:
         members = _Members(notes)
         notes.change(lambda node: rewrite(node, members.indexed))
         members.part(sections)
@@ -89,13 +88,10 @@ class _Members:
         taken = {ref.name for ref in self.single if not ref.indices or ref.indices in entries}
 
         for equation in (e for e in self.notes.equations if e.section in sections):
-            both = refs(tree.Tuple((equation.left, equation.right)))
+            both = refs(equation.both)
             entrywise = {ref.indices for ref in both if ref.style.letter in WEIGHTS}
             many = partial(_many, {r for r in self.samples if r.name in taken and r.indices not in entrywise})
-            equation.left, equation.right = (
-                rewrite_refs(equation.left, many),
-                rewrite_refs(equation.right, many),
-            )
+            equation.change_refs(many)
 
 
 def _many(moved: set[Ref], ref: Ref) -> Ref:

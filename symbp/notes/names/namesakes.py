@@ -21,7 +21,7 @@ from symbp.notes.names.terms import (
     rewrite,
     rewrite_refs,
 )
-from symbp.notes.syntax.tree import Derivative, Node, Symbol, Tuple, children, walk
+from symbp.notes.syntax.tree import Derivative, Node, Symbol, children, walk
 
 # Letters that look alike in print, and that one document may use for the same thing.
 _LOOKALIKES = {"omega": "w", "nu": "v", "upsilon": "v", "varepsilon": "epsilon", "varphi": "phi"}
@@ -142,7 +142,7 @@ def _part_functions(notes: Notes) -> None:
 def _drop_samples(notes: Notes) -> None:
     """In `wᵀx_i = Σ_j w_j x_j`, with a bold x_i, the entries have dropped the number of their sample."""
     for equation in notes.equations:
-        uses = list(index_uses(Tuple((equation.left, equation.right))))
+        uses = list(index_uses(equation.both))
         entries = {ref.name for ref, _, bound in uses if bound and _is_plain(ref, 1) and not ref.style.bold}
         samples = {(r, x) for r, x, bound in uses if not bound and r.style.bold and r.name in entries}
         if len(samples) != 1:  # two samples would become one
@@ -150,8 +150,7 @@ def _drop_samples(notes: Notes) -> None:
         ((sample, letter),) = samples
         sharing = [r for r, x, bound in uses if x == letter and not bound]
         if _is_plain(sample, 1) and all(r.style.bold and r == sample for r in sharing):
-            drop = partial(_without_index, sample)
-            equation.left, equation.right = (rewrite_refs(s, drop) for s in (equation.left, equation.right))
+            equation.change_refs(partial(_without_index, sample))
 
 
 def _without_index(sample: Ref, ref: Ref) -> Ref:

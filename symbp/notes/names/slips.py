@@ -13,7 +13,6 @@ from symbp.notes.names.terms import (
     letters,
     put_indices,
     refs,
-    rewrite_refs,
 )
 from symbp.notes.syntax import tree, unparse
 from symbp.notes.syntax.tree import Number, Slip, Symbol, walk
@@ -84,7 +83,7 @@ def _mended(equation: Equation, left: Ref) -> Ref | None:
 
 def _mend_copies(equation: Equation, slip: Ref, mended: Ref, notes: Notes) -> None:
     """The same slip again, in an equation that has the right index, and no other use for the wrong one."""
-    both = tree.Tuple((equation.left, equation.right))
+    both = equation.both
     uses, wrong = list(index_uses(both)), _apart(slip, mended)
     varied = any(slip in refs(part) for part in walk(both) if isinstance(part, tree.Derivative))
     if varied or wrong & {
@@ -103,7 +102,7 @@ def _mend_copies(equation: Equation, slip: Ref, mended: Ref, notes: Notes) -> No
         notes.slips.append(Slip(ref.span, f"this repeats the slip of line {slip.span.line}", _spelt(mended)))
         return replace(mended, span=ref.span)
 
-    equation.left, equation.right = (rewrite_refs(s, change) for s in (equation.left, equation.right))
+    equation.change_refs(change)
 
 
 def _spelt(ref: Ref) -> str:

@@ -26,15 +26,12 @@ def unstack(notes: Notes) -> None:
     for equation in notes.equations:
         if isinstance(equation.left, Ref) and (found := _stacks(equation.right)):
             stacks[equation.left.name] = found
-        both = tree.Tuple((equation.left, equation.right))
+        both = equation.both
         for part in walk(both) if stacks and not has_derivative(both) else ():
             if isinstance(part, tree.Add) and (form := affine(part)):
                 total = next(term for term in part.terms if weighted(bare(term)))
                 change = partial(_written_out, dict(stacks), form, total)
-                equation.left, equation.right = (
-                    rewrite(equation.left, change),
-                    rewrite(equation.right, change),
-                )
+                equation.change(partial(rewrite, change=change))
 
 
 def _stacks(node: Node) -> list[_Stack]:

@@ -4,7 +4,7 @@ After resolution every quantity is a `Ref`. A bare `Symbol` is left only where a
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -146,6 +146,17 @@ def refs(node: Node) -> tuple[Ref, ...]:
 def names(node: Node) -> list[str]:
     """The names of all the quantities and functions in `node`."""
     return list(dict.fromkeys(part.name for part in walk(node) if isinstance(part, Ref)))
+
+
+def reachable(start: Iterable[str], reads: Callable[[str], Iterable[str]]) -> set[str]:
+    """The names in `start`, and all that they read, directly or not."""
+    found: set[str] = set()
+    pending = list(start)
+    while pending:
+        if (name := pending.pop()) not in found:
+            found.add(name)
+            pending += reads(name)
+    return found
 
 
 def letters(*nodes: Node) -> list[str]:

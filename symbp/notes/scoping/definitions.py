@@ -16,6 +16,7 @@ from symbp.notes.names.terms import (
     letters,
     names,
     put_indices,
+    reachable,
     refs,
     stepped,
 )
@@ -216,11 +217,4 @@ def _is_sketch(definition: Definition) -> bool:
 
 def closure(start: Iterable[str], definitions: dict[str, Definition]) -> set[str]:
     """The names in `start`, and all that their definitions read."""
-    found: set[str] = set()
-    pending = list(start)
-    while pending:
-        name = pending.pop()
-        if name not in found:
-            found.add(name)
-            pending += definitions[name].reads if name in definitions else ()
-    return found
+    return reachable(start, lambda name: definitions[name].reads if name in definitions else ())

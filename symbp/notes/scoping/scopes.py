@@ -60,6 +60,10 @@ def name_of(node: Node) -> Ref | None:
     return node.function if isinstance(node, Applied) else node if isinstance(node, Ref) else None
 
 
+def about(fact: Fact) -> set[str]:
+    return {ref.name for subject in fact.subjects if (ref := name_of(subject))}
+
+
 def find_loss(scope: Scope) -> Ref | None:
     """The scalar that `dW` is a gradient of, and whose derivatives are total."""
     sides = [side for e in scope.equations for side in (e.left, e.right)]

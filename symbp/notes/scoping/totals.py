@@ -53,7 +53,7 @@ def over_samples(scope: Scope) -> Scope | None:
         return d if d.parameters else replace(d, head=label(d.head), body=rewrite_refs(d.body, label))
 
     for step in steps:
-        step.left, step.right = rewrite_refs(step.left, label), rewrite_refs(step.right, label)
+        step.change_refs(label)
     definitions = {name: lifted(d) for name, d in scope.definitions.items()}
     rivals = list(map(lifted, scope.rivals))
     return replace(
