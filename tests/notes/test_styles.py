@@ -223,6 +223,9 @@ $$2 P(z, c) = 2 z - 2 c, \quad 2 P(b, a) = 2 a - 2 b$$ %% proved refuted
 == a definition beside an exponent that has its letter
 $$z = w x + b, \quad a = \frac{1}{1 + e^{-z}}$$
 $$\pdv{a}{w} = a (1 - a) x$$ %% proved
+== algebra alone does not shorten an axis
+Let $p, t \in \mathbb{R}^n$.
+$$2 p_i = 2 \mathbb{1}[1 = i] t_1 + 2 \sum_{j=2}^n \mathbb{1}[j = i] p_j$$ %% undecided
 == arguments with dots
 $$L(x_1, \dots, x_n) = \sum_{i=1}^n x_i^2$$
 $$\pdv{L}{x_i} = 2 x_i$$ %% proved

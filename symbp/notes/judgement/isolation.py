@@ -24,9 +24,9 @@ from symbp.notes.syntax.tree import Node, Symbol, children, map_children, walk
 _OF_ARRAYS = (Transposed, Component, tree.Norm, tree.Matrix, tree.Tuple)
 
 
-def by_algebra(model: Model, equation: Equation) -> Finding | None:
+def by_algebra(judge: Judge, equation: Equation) -> Finding | None:
     """The proof of a step in which every quantity, function and derivative is just a symbol."""
-    sides = (equation.left, equation.right)
+    model, sides = judge.model, (equation.left, equation.right)
     if not _commutes(model, sides) or _drops_index(model, sides):
         return None
     unknowns: dict[Node, str] = {}
@@ -35,7 +35,10 @@ def by_algebra(model: Model, equation: Equation) -> Finding | None:
     found = Judge(Model(Scope([alone], facts=[f for f in model.scope.facts if f.kind == "sign"]))).attempt(
         sides_of(alone)
     )
-    return Finding("proved", "by algebra alone") if found.verdict == "proved" else None
+    # Alone, a step takes its axes from its own sums, and one from 2 would hide a failure at entry 1.
+    if found.verdict != "proved" or judge.attempt(sides_of(equation)).counterexample:
+        return None
+    return Finding("proved", "by algebra alone")
 
 
 def _opaque(node: Node, unknowns: dict[Node, str]) -> Node:

@@ -86,7 +86,7 @@ class Review:
             if self.findings[equation].suggestion:
                 retype(self.judge, notes, equation, self.findings[equation])
             elif finding.verdict in ("undecided", "unread") and self._is_calculation(equation):
-                self.findings[equation] = by_algebra(self.model, equation) or finding
+                self.findings[equation] = by_algebra(self.judge, equation) or finding
 
     def _is_calculation(self, equation: Equation) -> bool:
         return equation not in self.scope.settled and not is_name(equation.left)
